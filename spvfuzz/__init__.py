@@ -1,0 +1,1 @@
+"""A differential fuzzer and reducer for SPIR-V and OpenCL toolchains."""

@@ -1,0 +1,1 @@
+"""Fuzzing campaigns: settings, scheduling, workers and the store."""

@@ -1,0 +1,1 @@
+"""Cases, their launches, and the files that hold them."""

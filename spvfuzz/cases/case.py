@@ -1,0 +1,62 @@
+"""A case: a program, its launches and inputs, and how it was made."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal
+
+from spvfuzz.spirv.module import Module
+
+
+class Language(StrEnum):
+    """What a program is written in. The value is the suffix of its text file."""
+
+    OPENCL_C = ".cl"
+    OPENCL_CPP = ".clcpp"
+    LLVM = ".ll"
+    SPIRV = ".spvasm"
+
+
+@dataclass(frozen=True)
+class Arg:
+    """One kernel argument; for Vulkan, the buffer at that binding of set 0."""
+
+    kind: Literal["buffer", "value", "local", "null"]
+    type: str  # an OpenCL C scalar or vector type, such as "uint" or "float4"; "uchar" for the bytes of a struct
+    data: bytes  # as laid out on the device (a 3-vector takes the room of 4); for "local" only the length counts
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What a buffer should hold after the launch. Any NaN matches any other."""
+
+    type: str
+    data: bytes
+    ulps: int = 0  # for floats
+    tolerance: float = 0  # absolute
+    unspecified: frozenset[int] = frozenset()  # scalar elements that may hold anything
+
+
+@dataclass(frozen=True)
+class Launch:
+    kernel: str
+    global_size: tuple[int, ...]  # work-items, for Vulkan too; one entry a dimension
+    local_size: tuple[int, ...] | None  # None leaves it to the driver, or to the module
+    args: Mapping[int, Arg]
+    expected: Mapping[int, Expected] = field(default_factory=dict)
+    offset: tuple[int, ...] | None = None
+    spec: Mapping[int, str] = field(default_factory=dict)  # SpecId to a number as text, read at the constant's type
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class Case:
+    language: Language
+    program: str | Module  # a Module for SPIR-V, otherwise the text without its header
+    launches: tuple[Launch, ...] = ()  # none for a bare file
+    build_options: tuple[str, ...] = ()
+    target_env: str | None = None  # as spirv-val spells it; None derives it from the program
+    route: str | None = None  # the route and flags that a saved finding was seen with
+    flags: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    origin: str = ""  # one line on how it was made
+    twin: Module | None = None  # generated OpenCL C only: the same kernel in SPIR-V, which gives the expected values

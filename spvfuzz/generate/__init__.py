@@ -1,0 +1,1 @@
+"""Random kernels that are valid, defined and end."""

@@ -1,0 +1,1 @@
+"""Running a case along routes, and deciding who is at fault."""

@@ -1,0 +1,1 @@
+"""The typed kernel tree, its operations and its printers."""

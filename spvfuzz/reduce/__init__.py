@@ -1,0 +1,1 @@
+"""Shrinking a case while it keeps its finding."""

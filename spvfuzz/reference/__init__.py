@@ -1,0 +1,1 @@
+"""The reference: a lane-parallel SPIR-V interpreter that detects undefined behaviour."""

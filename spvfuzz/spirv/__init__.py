@@ -1,0 +1,1 @@
+"""SPIR-V modules, driven by the Khronos grammar files."""

@@ -1,0 +1,1 @@
+"""Installing and finding releases of the tools under test."""

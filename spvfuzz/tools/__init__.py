@@ -1,0 +1,1 @@
+"""The programs and drivers under test, and how each is run."""
