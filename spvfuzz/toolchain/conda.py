@@ -84,11 +84,19 @@ async def _answer(action: str, package: Package, prefix: str) -> dict[str, Any]:
     if not offered:
         others = ", ".join(await _offered(gateway, package, "")) or "none for this platform"
         return {"error": f"conda-forge has no {package.name} {prefix}".rstrip() + f"; it has {others}"}
-    version, name = offered.popitem()
-    specs = [f"{name} =={version}", *package.extras]
-    records = await rattler.solve(CHANNELS, specs, gateway, virtual_packages=rattler.VirtualPackage.detect())
-    await _link(package, version, records)
-    return {"version": version}
+    virtual = rattler.VirtualPackage.detect()
+    while True:
+        version, name = offered.popitem()
+        specs = [f"{name} =={version}", *package.extras]
+        try:
+            records = await rattler.solve(CHANNELS, specs, gateway, virtual_packages=virtual)
+        except SolverError:
+            # This machine may be too old for the newest release, or a mirror may lack what it depends on.
+            if not offered:
+                raise
+        else:
+            await _link(package, version, records)
+            return {"version": version}
 
 
 def main(action: str, name: str, prefix: str) -> None:
