@@ -83,8 +83,8 @@ class Module:
 
     @cached_property
     def bound(self) -> int:
-        """One more than the largest id defined."""
-        return max(self.defs, default=0) + 1
+        """One more than the largest id that is defined or named."""
+        return max([0, *self.defs, *self.names]) + 1
 
     @cached_property
     def preamble(self) -> tuple[Inst, ...]:
@@ -127,7 +127,19 @@ class Module:
 
     def all(self, op: str) -> list[Inst]:
         """The preamble's instructions with this opcode."""
-        return [inst for inst in self.preamble if inst.op == op]
+        return self._by_opcode.get(op, [])
+
+    @cached_property
+    def _by_opcode(self) -> dict[str, list[Inst]]:
+        found: dict[str, list[Inst]] = {}
+        for inst in self.preamble:
+            found.setdefault(inst.op, []).append(inst)
+        return found
+
+    @cached_property
+    def imports(self) -> dict[Id, str]:
+        """The name of each extended instruction set."""
+        return {inst.result: inst.args[0] for inst in self.all("OpExtInstImport")}
 
     @cached_property
     def entry_points(self) -> dict[str, Inst]:
