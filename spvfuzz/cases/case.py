@@ -19,11 +19,11 @@ class Language(StrEnum):
 
 @dataclass(frozen=True)
 class Arg:
-    """One kernel argument; for Vulkan, the buffer at that binding of set 0."""
+    """One kernel argument; for Vulkan, the buffer at that binding of set 0, or the one value: the push constants."""
 
     kind: Literal["buffer", "value", "local", "null"]
     type: str  # an OpenCL C scalar or vector type, such as "uint" or "float4"; "uchar" for the bytes of a struct
-    data: bytes  # as laid out on the device (a 3-vector takes the room of 4); for "local" only the length counts
+    data: bytes  # as laid out on the device (a 3-vector takes the room of 4); of a "local" only the length counts
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Expected:
     data: bytes
     ulps: int = 0  # for floats
     tolerance: float = 0  # absolute
-    unspecified: frozenset[int] = frozenset()  # scalar elements that may hold anything
+    unspecified: frozenset[int] = frozenset()  # scalars of `data` that may hold anything, 3-vectors' padding too
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,17 @@ class Launch:
 
 
 @dataclass(frozen=True)
+class Given:
+    """What is known of a launch before the kernel's signature is. `signature.plans` supplies the rest."""
+
+    kernel: str | None = None
+    global_size: tuple[int, ...] | None = None
+    local_size: tuple[int, ...] | None = None
+    args: Mapping[int, Arg | str | bytes] = field(default_factory=dict)  # text and bytes take their parameter's type
+    spec: Mapping[int, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Case:
     language: Language
     program: str | Module  # a Module for SPIR-V, otherwise the text without its header
@@ -60,3 +71,8 @@ class Case:
     flags: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     origin: str = ""  # one line on how it was made
     twin: Module | None = None  # generated OpenCL C only: the same kernel in SPIR-V, which gives the expected values
+    given: Given = Given()
+    config: Mapping[str, str] = field(default_factory=dict)  # piglit's other keys, such as `name` and `device_regex`
+    expect_build_fail: bool = False  # the header says that a compiler must refuse this program
+    notes: tuple[str, ...] = field(default=(), compare=False)  # what the file asks for that the launches leave out
+    file: str = field(default="", compare=False)  # where it was read from; the program keeps that file's line numbers

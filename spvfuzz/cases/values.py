@@ -112,7 +112,8 @@ def format_numbers(values: np.ndarray) -> list[str]:
     """Short text that `parse_numbers` reads back bit for bit, but for the payload of a NaN."""
     if values.dtype.kind != "f":
         return [str(value) for value in values.tolist()]
-    words = [str(value) for value in values]
+    # piglit cuts a half off rather than round it, so a half gets all its digits.
+    words = [str(value) for value in (values.tolist() if values.itemsize == 2 else values)]
     # The shortest decimal of a float can round to its neighbour on the way through double (7.038531e-26 does).
     for index in np.flatnonzero(parse_numbers(words, values.dtype) != values):
         value = values[index]
