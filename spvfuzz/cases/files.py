@@ -67,7 +67,7 @@ def _text(data: bytes) -> str:
 def _clean(text: str, language: Language) -> str:
     """Compilers skip a NUL, but a driver's C string would end at it. Only spirv-as lets a comment hold a lone CR."""
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\0", " ")
-    return text if language is Language.SPIRV else text.replace("\r", "\n")
+    return text if language is Language.SPIRV and "\n" in text else text.replace("\r", "\n")
 
 
 def _parse(text: str, language: Language, folder: Path, wish: Given) -> Case:
