@@ -105,7 +105,7 @@ def compare(out: Emitter, predicate: str, flags: Sequence[str], left: Value, rig
         return fast_math(out, out.test(_FLOAT_TESTS[predicate], left, right), flags)
     if left.type.kind == "pointer" and predicate in _EQUALITIES:
         return out.test(f"OpPtr{_EQUALITIES[predicate]}", left, right)
-    if left.type.scalar.kind != "int":
+    if left.type.scalar.kind == "bool":
         left, right = out.as_integer(left), out.as_integer(right)
     result = out.test(_INTEGER_TESTS[predicate], left, right)
     if "samesign" in flags:

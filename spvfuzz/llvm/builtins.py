@@ -1,29 +1,21 @@
-"""Calls to the built-in functions of OpenCL C."""
+"""Calls to the built-in functions of OpenCL C, but for those of `atomics` and `groups`."""
 
 import re
 from typing import Any
 
 from spvfuzz.errors import UnsupportedError
-from spvfuzz.llvm import atomics, memory
+from spvfuzz.llvm import memory
 from spvfuzz.llvm.calls import Call, Lowering
 from spvfuzz.llvm.emit import Emitter, Value
 from spvfuzz.llvm.types import GLOBAL, LOCAL, STORAGE, Type
 from spvfuzz.spirv import opencl_c
-from spvfuzz.spirv.opencl_c import Builtin, Query
+from spvfuzz.spirv.opencl_c import Query
 
 _ROUNDING = "(_rt[ezpn])?"
 _CONVERT = re.compile(rf"convert_({'|'.join(opencl_c.SCALAR_TYPES)})\d*(_sat)?{_ROUNDING}")
 _VECTOR_ACCESS = re.compile(rf"(vload|vstore)(a?_half)?(\d*){_ROUNDING}")
-_COLLECTIVE = re.compile(rf"({'|'.join(opencl_c.GROUP_SCOPES)})({'|'.join(opencl_c.GROUP_FORMS)})_(\w+)")
 
 _GIVES_INT_TOO = ("frexp", "lgamma_r", "remquo")  # through their pointer; the others give the result's type
-
-
-def _operation(builtin: Builtin | None, call: Call) -> str:
-    found = builtin and builtin.operation(call.kind)
-    if not found:
-        raise UnsupportedError(f"{call.name[:80]} of a {call.kind} operand")
-    return found
 
 
 def extended(out: Emitter, operation: str, type: Type, args: list[Value]) -> Value:
@@ -40,21 +32,21 @@ def _function(out: Emitter, call: Call) -> Value:
         args = [out.splat(arg, call.type) for arg in args]
     if call.name == "nan":  # the translator gives its operand a sign
         return out.call("nan", call.type, *args)
-    operation = _operation(opencl_c.FUNCTIONS[call.name], call)
+    operation = call.operation(opencl_c.FUNCTIONS)
     if operation == "OpDot" and args[0].type.kind != "vector":
         operation = "OpFMul"
     return extended(out, operation, call.type, args)
 
 
 def _relation(out: Emitter, call: Call) -> Value:
-    holds = out.test(_operation(opencl_c.RELATIONS[call.name], call), *call.args)
+    holds = out.test(call.operation(opencl_c.RELATIONS), *call.args)
     return out.resize(holds, call.type, signed=call.type.kind == "vector")
 
 
 def _sign_test(out: Emitter, call: Call) -> Value:
     negative = out.test("OpSLessThan", call.args[0], 0)
     if negative.type.kind == "vector":
-        negative = out.op(_operation(opencl_c.SIGN_TESTS[call.name], call), out.types.boolean, negative)
+        negative = out.op(call.operation(opencl_c.SIGN_TESTS), out.types.boolean, negative)
     return out.resize(negative, call.type)
 
 
@@ -107,46 +99,10 @@ def work_item(out: Emitter, query: Query, call: Call) -> Value:
     dimension = call.args[0]
     if out.numbers.get(dimension.id, 3) < 3:
         return out.op("OpCompositeExtract", call.type, values, out.number(dimension))
-    within = out.op("OpVectorExtractDynamic", call.type, values, dimension)
-    return out.select(out.test("OpULessThan", dimension, 3), within, out.constant(call.type, query.beyond))
-
-
-def _group(out: Emitter, call: Call) -> Value:
-    return atomics.scope(out, opencl_c.GROUP_SCOPES[call.name[: call.name.index("group_") + len("group_")]])
-
-
-def _collective(out: Emitter, call: Call) -> Value:
-    match = _COLLECTIVE.fullmatch(call.name)
-    assert match
-    opcode = _operation(opencl_c.GROUP_OPERATIONS.get(match[3]), call)
-    return out.op(opcode, call.type, _group(out, call), opencl_c.GROUP_FORMS[match[2]], *call.args)
-
-
-def _vote(out: Emitter, call: Call) -> Value:
-    opcode = opencl_c.GROUP_VOTES[call.name.rpartition("_")[2]]
-    vote = out.op(opcode, out.types.boolean, _group(out, call), out.test("OpINotEqual", call.args[0], 0))
-    return out.resize(vote, call.type)
-
-
-def _broadcast(out: Emitter, call: Call) -> Value:
-    value, *ids = call.args
-    source = out.combine(out.types.vector(ids[0].type, len(ids)), ids) if len(ids) > 1 else ids[0]
-    return out.op("OpGroupBroadcast", call.type, _group(out, call), value, source)
-
-
-def async_copy(out: Emitter, element: Type, event: Type, scope: Value, args: list[Value]) -> Value:
-    """`args` are the destination, source, count and stride. Events are null: any wait completes every copy."""
-    target, source, count, stride = args
-    pointers = [out.pointing_to(pointer, element) for pointer in (target, source)]
-    event_type = out.builder.type("OpTypeEvent")
-    none = out.builder.shared("OpConstantNull", event_type)
-    out.raw("OpGroupAsyncCopy", event_type, scope, *pointers, count, stride, none)
-    return out.special("OpConstantNull", event)
-
-
-def _async_copy(out: Emitter, call: Call) -> Value:
-    args = call.args[:-1] if "strided" in call.name else [*call.args[:-1], out.constant(out.types.size_t, 1)]
-    return async_copy(out, call.pointee(out), call.type, atomics.scope(out, "Workgroup"), args)
+    result = out.constant(call.type, query.beyond)
+    for at, component in enumerate(out.components(values)):
+        result = out.select(out.test("OpIEqual", dimension, at), component, result)
+    return result
 
 
 def to_space(out: Emitter, call: Call) -> Value:
@@ -174,14 +130,10 @@ _BY_NAME: dict[str, Lowering] = {
     **dict.fromkeys(
         opencl_c.WORK_ITEM_QUERIES, lambda out, call: work_item(out, opencl_c.WORK_ITEM_QUERIES[call.name], call)
     ),
-    **{group + vote: _vote for group in opencl_c.GROUP_SCOPES for vote in opencl_c.GROUP_VOTES},
-    **{f"{group}broadcast": _broadcast for group in opencl_c.GROUP_SCOPES},
-    **dict.fromkeys(("async_work_group_copy", "async_work_group_strided_copy"), _async_copy),
-    "wait_group_events": lambda out, call: out.effect("OpGroupWaitEvents", atomics.scope(out, "Workgroup"), *call.args),
     "get_fence": _get_fence,
     "prefetch": no_effect,
 }
-_BY_PATTERN = ((_CONVERT, _convert), (_VECTOR_ACCESS, _vector_access), (_COLLECTIVE, _collective))
+_BY_PATTERN = ((_CONVERT, _convert), (_VECTOR_ACCESS, _vector_access))
 
 # The only built-ins whose names are not mangled.
 UNMANGLED: dict[str, Lowering] = {
@@ -192,4 +144,4 @@ UNMANGLED: dict[str, Lowering] = {
 
 def find(name: str) -> Lowering | None:
     matches = (lowering for pattern, lowering in _BY_PATTERN if pattern.fullmatch(name))
-    return _BY_NAME.get(name) or UNMANGLED.get(name) or next(matches, None) or atomics.find(name)
+    return _BY_NAME.get(name) or UNMANGLED.get(name) or next(matches, None)

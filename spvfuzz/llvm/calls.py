@@ -1,13 +1,13 @@
 """A call to a function that the module only declares, and what its mangled name says."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from spvfuzz.errors import UnsupportedError
 from spvfuzz.llvm.emit import Emitter, Value
 from spvfuzz.llvm.types import Type
-from spvfuzz.spirv.opencl_c import SCALAR_TYPES, Kind
+from spvfuzz.spirv.opencl_c import SCALAR_TYPES, Builtin, Kind
 
 # Itanium C++ ABI, 5.1.5. In OpenCL C a plain `char` is signed.
 _CODES = {
@@ -50,6 +50,13 @@ class Call(NamedTuple):
     def kind(self) -> Kind:
         """Of the first parameter's components, or of its pointee's."""
         return self._first()[0]
+
+    def operation(self, table: Mapping[str, Builtin], key: str | None = None) -> str:
+        """The entry for this overload, under the function's name unless a key is given."""
+        found = table.get(key or self.name, Builtin()).operation(self.kind)
+        if found is None:
+            raise UnsupportedError(f"{self.name[:80]} of a {self.kind} operand")
+        return found
 
     def pointee(self, out: Emitter) -> Type:
         """Of the first parameter."""

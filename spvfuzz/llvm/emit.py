@@ -1,8 +1,8 @@
 """Typed values, and the small SPIR-V idioms that the lowering of instructions and calls is written in."""
 
 import struct
-from collections.abc import Sequence
-from functools import reduce
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from spvfuzz.errors import UnsupportedError
@@ -36,6 +36,15 @@ class Emitter:
         self.folding = False  # within a constant expression
         self.may_contract = False
         self._built_ins: dict[str, Id] = {}
+
+    @contextmanager
+    def constant_expression(self) -> Iterator[None]:
+        """Within this, operations on constants give constants."""
+        outer, self.folding = self.folding, True
+        try:
+            yield
+        finally:
+            self.folding = outer
 
     def op(self, opcode: str, type: Type, *operands: Any) -> Value:
         return Value(self.raw(opcode, type.id, *operands), type)
@@ -144,20 +153,6 @@ class Emitter:
             return self.resize(value, type)
         return self.op("OpBitcast" if kind == "float" else "OpConvertPtrToU", type, value)
 
-    def from_integer(self, value: Value, type: Type) -> Value:
-        return self.op("OpBitcast", type, value) if type.scalar.kind == "float" else self.resize(value, type)
-
-    def join_bits(self, parts: Sequence[Value]) -> Value:
-        """One integer of all these, with the first in its lowest bits."""
-        whole = self.types.integer_like(parts[0].type, sum(part.type.width for part in parts))
-        shifted = []
-        at = 0
-        for part in parts:
-            wide = self.resize(part, whole)
-            shifted.append(self.arith("OpShiftLeftLogical", wide, at) if at else wide)
-            at += part.type.width
-        return reduce(lambda left, right: self.arith("OpBitwiseOr", left, right), shifted)
-
     def take_bits(self, value: Value, at: int, type: Type) -> Value:
         return self.resize(self.arith("OpShiftRightLogical", value, at) if at else value, type)
 
@@ -166,12 +161,7 @@ class Emitter:
             return value
         if value.type.width * value.type.count != type.width * type.count or not type.width:
             raise ValueError(f"a bitcast from {value.type.name} to {type.name}")
-        if value.type.is_machine and type.is_machine:
-            return self.op("OpBitcast", type, value)
-        bits = self.join_bits(self.components(self.as_integer(value)))
-        piece = self.types.integer(type.width)
-        pieces = [self.take_bits(bits, at * type.width, piece) for at in range(type.count)]
-        return self.from_integer(self.combine(self.types.like(type, piece), pieces), type)
+        return self.op("OpBitcast", type, value)
 
     def pointer_op(self, opcode: str, type: Type, pointee: Id, *operands: Any) -> Value:
         """An operation whose result is a pointer with a pointee that matters."""

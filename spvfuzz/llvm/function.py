@@ -4,18 +4,17 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 from spvfuzz.errors import UnsupportedError
-from spvfuzz.llvm import arithmetic, atomics, builtins, intrinsics, memory, signature, spirv_calls
+from spvfuzz.llvm import arithmetic, atomics, builtins, groups, intrinsics, memory, signature, spirv_calls
 from spvfuzz.llvm.calls import Call, Lowering, demangle
 from spvfuzz.llvm.emit import Value
 from spvfuzz.llvm.lines import Lines
-from spvfuzz.llvm.operands import Operands
+from spvfuzz.llvm.operands import NO_COMPONENT, Operands
 from spvfuzz.llvm.signature import Signature
 from spvfuzz.llvm.syntax import Tokens, plain_name
 from spvfuzz.llvm.types import Type
 from spvfuzz.spirv.module import NO_ID, Id, Inst
 
 _CALL_MARKS = frozenset({"tail", "musttail", "notail"})
-_NO_COMPONENT = 0xFFFFFFFF
 
 
 @lru_cache(maxsize=4096)
@@ -26,7 +25,9 @@ def _declared(symbol: str) -> tuple[str, str, Lowering]:
     name, parameters = demangle(symbol)
     if name.startswith(spirv_calls.PREFIX):
         return name, parameters, spirv_calls.lower
-    lowering = builtins.find(name) if parameters else builtins.UNMANGLED.get(name)
+    lowering = (
+        (builtins.find(name) or atomics.find(name) or groups.find(name)) if parameters else builtins.UNMANGLED.get(name)
+    )
     if lowering is None:
         raise UnsupportedError(f"the function {name[:80]}")
     return name, parameters, lowering
@@ -55,7 +56,7 @@ class Body:
         first = statements[0][1]
         unnamed = sum(parameter.name[1:].isdigit() for parameter in self._head.parameters)
         self._start_block(self._take_label(first) or f"%{unnamed}")
-        self._copy_byval()
+        self._drop_signs()
         for self.line, tokens in statements:
             if label := self._take_label(tokens):
                 self._start_block(label)
@@ -104,20 +105,11 @@ class Body:
         self._position = None
         self.out.builder.label(self._label(name))
 
-    def _copy_byval(self) -> None:
-        out = self.out
-        for name, _, marks in self._head.parameters:
-            if marks.byval:
-                given = self.operands.locals[name]
-                copy = self._variable(memory.room_for(out, marks.byval), name, marks.align)
-                memory.store(out, copy, memory.load(out, marks.byval, given, 1), 1)
-                self.operands.locals[name] = Value(copy.id, given.type)
-
-    def _variable(self, type: Id, name: str, align: int) -> Value:
-        variable = self.out.variable(type)
-        if not name[1:].isdigit():
-            self.out.builder.note("OpName", variable.id, plain_name(name))
-        return self.out.decorate(variable, "Alignment", align) if align else variable
+    def _drop_signs(self) -> None:
+        """A kernel's integer parameters state their signs, which would keep them off the reference's fast paths."""
+        for name, type, _ in self._head.parameters:
+            if self._head.is_kernel and type.scalar.kind == "int":
+                self.operands.locals[name] = self.out.op("OpBitcast", type, self.operands.locals[name])
 
     def _instruction(self, tokens: Tokens) -> None:
         out, operands = self.out, self.operands
@@ -199,12 +191,16 @@ class Body:
         out = self.out
         if len(self._blocks) > 1:
             raise UnsupportedError("alloca outside the entry block")
-        contents = memory.room_for(out, self.operands.parse_type(tokens))
+        contents = memory.stored_as(out, self.operands.parse_type(tokens)).id
         if tokens.another_operand() and tokens[-1] not in ("align", "addrspace"):
             length = self.operands.typed(tokens)
             out.number(length)
             contents = out.builder.type("OpTypeArray", contents, length.id)
-        return self._variable(contents, self._name or "%0", int(tokens.after("align") or 0))
+        variable = out.variable(contents)
+        if self._name and not self._name[1:].isdigit():
+            out.builder.note("OpName", variable.id, plain_name(self._name))
+        align = tokens.after("align")
+        return out.decorate(variable, "Alignment", int(align)) if align else variable
 
     def _load(self, opcode: str, flags: list[str], tokens: Tokens) -> Value:
         if tokens.accept("atomic"):
@@ -249,11 +245,11 @@ class Body:
         type = out.types.like(operands.parse_type(tokens), vectors[0].type.element)
         type_id = type.id  # refuses a huge length
         if tokens.accept("<"):
-            picks = [out.numbers.get(pick.id, _NO_COMPONENT) for pick in operands.listed(tokens)]
+            picks = [out.numbers.get(pick.id, NO_COMPONENT) for pick in operands.listed(tokens)]
         elif tokens.accept("splat"):
             picks = [int(tokens.bracketed()[-1])] * type.count
         else:
-            picks = [{"zeroinitializer": 0, "undef": _NO_COMPONENT, "poison": _NO_COMPONENT}[tokens.pop()]] * type.count
+            picks = [{"zeroinitializer": 0, "undef": NO_COMPONENT, "poison": NO_COMPONENT}[tokens.pop()]] * type.count
         return Value(out.raw("OpVectorShuffle", type_id, *vectors, *picks), type)
 
     def _member(self, opcode: str, flags: list[str], tokens: Tokens) -> Value:

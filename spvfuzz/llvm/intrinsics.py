@@ -78,7 +78,7 @@ def _saturating(name: str, out: Emitter, left: Value, right: Value) -> Value:
 def _funnel(leftwards: bool, out: Emitter, high: Value, low: Value, amount: Value) -> Value:
     width = high.type.width
     amount = out.arith("OpUMod", amount, width)
-    rest = out.arith("OpISub", out.constant(high.type, width), amount)
+    rest = out.arith("OpUMod", out.arith("OpISub", out.constant(high.type, width), amount), width)
     up, down = (amount, rest) if leftwards else (rest, amount)
     both = out.arith(
         "OpBitwiseOr", out.arith("OpShiftLeftLogical", high, up), out.arith("OpShiftRightLogical", low, down)
@@ -86,32 +86,27 @@ def _funnel(leftwards: bool, out: Emitter, high: Value, low: Value, amount: Valu
     return out.select(out.test("OpIEqual", amount, 0), high if leftwards else low, both)
 
 
-def _machine_wide(out: Emitter, value: Value) -> Value:
+def _count_zeros(operation: str, out: Emitter, value: Value, zero_is_poison: Value) -> Value:
     if value.type.width > MACHINE_WIDTHS[-1]:
-        raise UnsupportedError(f"counting or reversing the bits of {value.type.name}")
-    return out.widen(value, min(width for width in MACHINE_WIDTHS if width >= value.type.width))
-
-
-def _count(operation: str, out: Emitter, value: Value, zero_is_poison: Value | None = None) -> Value:
-    wide = _machine_wide(out, value)
+        raise UnsupportedError(f"counting the zeros of {value.type.name}")
+    wide = out.widen(value, min(width for width in MACHINE_WIDTHS if width >= value.type.width))
     extra = wide.type.width - value.type.width
     if extra and operation == "ctz":
         wide = out.arith("OpBitwiseOr", wide, 1 << value.type.width)
     count = out.call(operation, wide.type, wide)
     count = out.resize(out.arith("OpISub", count, extra) if extra and operation == "clz" else count, value.type)
-    if zero_is_poison and out.number(zero_is_poison):
+    if out.number(zero_is_poison):
         return out.poison_if(out.test("OpIEqual", value, 0), count)
     return count
 
 
-def _reverse_bits(out: Emitter, value: Value) -> Value:
-    wide = _machine_wide(out, value)
-    return out.take_bits(out.op("OpBitReverse", wide.type, wide), wide.type.width - value.type.width, value.type)
-
-
 def _swap_bytes(out: Emitter, value: Value) -> Value:
-    byte = out.types.integer_like(value.type, 8)
-    return out.join_bits([out.take_bits(value, at, byte) for at in reversed(range(0, value.type.width, 8))])
+    width = value.type.width
+    moved = []
+    for at in range(0, width, 8):
+        byte = out.arith("OpBitwiseAnd", out.arith("OpShiftRightLogical", value, at), 0xFF)
+        moved.append(out.arith("OpShiftLeftLogical", byte, width - 8 - at))
+    return reduce(partial(out.arith, "OpBitwiseOr"), moved)
 
 
 def _three_way(out: Emitter, call: Call) -> Value:
@@ -244,10 +239,10 @@ _BY_NAME: dict[str, Lowering] = {
     "abs": _on_integers(_abs, flags=1),
     "fshl": _on_integers(partial(_funnel, True)),
     "fshr": _on_integers(partial(_funnel, False)),
-    "ctlz": _on_integers(partial(_count, "clz"), flags=1),
-    "cttz": _on_integers(partial(_count, "ctz"), flags=1),
-    "ctpop": _on_integers(partial(_count, "popcount")),
-    "bitreverse": _on_integers(_reverse_bits),
+    "ctlz": _on_integers(partial(_count_zeros, "clz"), flags=1),
+    "cttz": _on_integers(partial(_count_zeros, "ctz"), flags=1),
+    "ctpop": _on_integers(lambda out, value: out.op("OpBitCount", value.type, value)),
+    "bitreverse": _on_integers(lambda out, value: out.op("OpBitReverse", value.type, value)),
     "bswap": _on_integers(_swap_bytes),
     "is.fpclass": _float_class,
     "canonicalize": lambda out, call: out.arith("OpFMul", call.args[0], out.real(call.type, 1)),

@@ -12,6 +12,7 @@ from spvfuzz.llvm.types import MAX_VECTOR_LENGTH, PRIVATE, STORAGE, Type, addres
 from spvfuzz.spirv.module import Id
 from spvfuzz.spirv.opencl_c import WORK_ITEM_QUERIES
 
+NO_COMPONENT = 0xFFFFFFFF
 BUILT_IN_PREFIX = "__spirv_BuiltIn"
 _BUILT_INS = frozenset(query.variable for query in WORK_ITEM_QUERIES.values())
 _SPECIAL = {"undef": "OpUndef", "poison": "OpPoison", "null": "OpConstantNull", "zeroinitializer": "OpConstantNull"}
@@ -123,7 +124,15 @@ class Operands:
     def _composite(self, type: Type, elements: list[Id]) -> Value:
         if len(elements) != (len(type.body[0]) if type.kind == "struct" else type.count):
             raise ValueError(f"{len(elements)} elements for a {type.name}")
-        return Value(self.out.builder.shared("OpConstantComposite", type.id, *elements), type)
+        out = self.out
+        whole = Value(out.builder.shared("OpConstantComposite", type.id, *elements), type)
+        if type.kind != "vector" or [id in out.numbers for id in elements] != [True, True, True, False]:
+            return whole
+        if elements[3] not in (out.special(opcode, type.element).id for opcode in ("OpUndef", "OpPoison")):
+            return whole
+        # clang stores a 3-vector as one of 4. What a shuffle leaves undefined counts as padding.
+        with out.constant_expression():
+            return out.op("OpVectorShuffle", type, whole, whole, 0, 1, 2, NO_COMPONENT)
 
     def _expression(self, name: str, tokens: Tokens) -> Value:
         """Its flags are dropped, which can only make a poison result defined."""
@@ -134,11 +143,8 @@ class Operands:
         tokens.expect("(")
         if predicate:
             tokens.append(predicate)
-        outer, self.out.folding = self.out.folding, True
-        try:
+        with self.out.constant_expression():
             result = self.expressions[name](name, [], tokens)
-        finally:
-            self.out.folding = outer
         tokens.expect(")")
         return result
 
@@ -195,29 +201,22 @@ class Operands:
 
     def _variable(self, name: str, pointer: Type, type: Type, tokens: Tokens) -> Value:
         out = self.out
-        contents = memory.room_for(out, type)
+        contents = memory.stored_as(out, type)
         storage = "Private" if pointer.space == PRIVATE else STORAGE[pointer.space]
         # The initialiser may hold the variable's own address.
         variable = self._globals[name] = Value(out.builder.fresh(plain_name(name)), pointer)
-        out.pointees[variable.id] = contents
+        out.pointees[variable.id] = contents.id
         initialiser: tuple[Id, ...] = ()
         try:
             if tokens[-1] not in ("undef", "poison"):
-                value = self.value(type, tokens)
-                initialiser = (value.id if contents == type.id else self._as_bytes(value, contents),)
+                with out.constant_expression():
+                    initialiser = (out.bitcast(self.value(type, tokens), contents).id,)
         except Exception:
             del self._globals[name]
             raise
-        variable_type = out.builder.type("OpTypePointer", storage, contents)
+        variable_type = out.builder.type("OpTypePointer", storage, contents.id)
         out.builder.declare("OpVariable", variable_type, storage, *initialiser, result=variable.id)
         out.builder.note("OpName", variable.id, plain_name(name))
         if align := tokens.after("align"):
             out.decorate(variable, "Alignment", int(align))
         return variable
-
-    def _as_bytes(self, value: Value, array: Id) -> Id:
-        out = self.out
-        data = out.number(value).to_bytes(memory.allocated_bytes(value.type), "little")
-        return out.builder.shared(
-            "OpConstantComposite", array, *(out.constant(out.types.integer(8), b).id for b in data)
-        )

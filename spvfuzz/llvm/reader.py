@@ -95,6 +95,8 @@ class _Program:
             id = builder.fresh()
             code.append(Inst("OpFunctionParameter", type, id))
             operands.locals[parameter.name] = Value(id, parameter.type)
+            if parameter.attributes.byval:
+                builder.note("OpDecorate", id, "FuncParamAttr", "ByVal")
             if pointee:
                 out.pointees[id] = pointee
         if head.is_kernel:
@@ -120,8 +122,6 @@ class _Program:
         for parameter, parameter_id, source_name in zip(head.parameters, parameters, names, strict=True):
             if source_name or not parameter.name[1:].isdigit():
                 builder.note("OpName", parameter_id, source_name or plain_name(parameter.name))
-            if parameter.attributes.byval:
-                builder.note("OpDecorate", parameter_id, "FuncParamAttr", "ByVal")
 
     def module(self) -> Module:
         out, builder = self._out, self._out.builder

@@ -113,6 +113,6 @@ def parameter_types(out: Emitter, signature: Signature) -> list[tuple[Id, Id | N
         if type.kind != "pointer":
             found.append((stated or type.id, None))
         else:
-            pointee = memory.room_for(out, marks.byval) if marks.byval else stated
+            pointee = memory.stored_as(out, marks.byval).id if marks.byval else stated
             found.append((type.pointing_to(pointee) if pointee else type.id, pointee))
     return found

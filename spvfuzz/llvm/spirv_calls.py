@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from spvfuzz.errors import UnsupportedError
-from spvfuzz.llvm import builtins
+from spvfuzz.llvm import builtins, groups
 from spvfuzz.llvm.calls import Call
 from spvfuzz.llvm.emit import Emitter, Value
 from spvfuzz.llvm.operands import BUILT_IN_PREFIX
@@ -71,7 +71,7 @@ def lower(out: Emitter, call: Call) -> Value:
     if opcode == "OpGroupAsyncCopy":
         # The pointers follow the scope, which is a plain `int` or an enumeration.
         element = call._replace(parameters=call.parameters[call.parameters.index("P") :]).pointee(out)
-        return builtins.async_copy(out, element, call.type, args[0], args[1:-1])
+        return groups.async_copy(out, element, call.type, args[0], args[1:-1])
     if entry is None or not _PLAIN.match(opcode):
         raise UnsupportedError(f"the function {call.name[:80]}")
     operands = _operands(out, grammar(), entry, args)

@@ -123,6 +123,34 @@ GROUP_OPERATIONS: dict[str, Builtin] = {
 }
 GROUP_VOTES = {"all": "OpGroupAll", "any": "OpGroupAny"}
 
+# cl_khr_subgroup_non_uniform_arithmetic, as in `sub_group_non_uniform_reduce_mul`, and its clustered form.
+NON_UNIFORM_OPERATIONS: dict[str, Builtin] = {
+    name: Builtin(*(f"OpGroupNonUniform{opcode}" for opcode in opcodes.split()))
+    for name, opcodes in {
+        "add": "IAdd IAdd FAdd",
+        "mul": "IMul IMul FMul",
+        "min": "SMin UMin FMin",
+        "max": "SMax UMax FMax",
+        **{name.lower(): f"Bitwise{name} Bitwise{name}" for name in ("And", "Or", "Xor")},
+        **{f"logical_{name.lower()}": f"Logical{name}" for name in ("And", "Or", "Xor")},
+    }.items()
+}
+
+# The other functions of the subgroup extensions. Each opcode takes the Subgroup scope, then the C arguments.
+SUBGROUP_FUNCTIONS = {
+    "sub_group_elect": "OpGroupNonUniformElect",
+    "sub_group_non_uniform_all": "OpGroupNonUniformAll",
+    "sub_group_non_uniform_any": "OpGroupNonUniformAny",
+    "sub_group_non_uniform_all_equal": "OpGroupNonUniformAllEqual",
+    "sub_group_non_uniform_broadcast": "OpGroupNonUniformBroadcast",
+    "sub_group_broadcast_first": "OpGroupNonUniformBroadcastFirst",
+    "sub_group_ballot": "OpGroupNonUniformBallot",
+    "sub_group_shuffle": "OpGroupNonUniformShuffle",
+    "sub_group_shuffle_xor": "OpGroupNonUniformShuffleXor",
+    "sub_group_shuffle_up": "OpGroupNonUniformShuffleUp",
+    "sub_group_shuffle_down": "OpGroupNonUniformShuffleDown",
+}
+
 
 class Query(NamedTuple):
     """A work-item function. One that takes a dimension reads a component of a vector of three `size_t`."""
