@@ -9,14 +9,16 @@ class Package:
     name: str
     default: str = ""  # the version prefix that a bare tool name asks for; empty for the newest
     majors: range | None = None  # where conda-forge has a package for each major version, as in `clang-19`
+    plain_too: bool = False  # old releases are only in the package that has no number in its name
     extras: tuple[str, ...] = ()  # installed beside it
     licence: str | None = None  # terms that the user must accept first
 
     def conda_names(self, prefix: str = "") -> list[str]:
-        """The conda packages that may hold a release with this version prefix."""
+        """The conda packages that may hold a release with this version prefix; later ones are preferred."""
         if self.majors is None:
             return [self.name]
-        return [f"{self.name}-{major}" for major in ([prefix.split(".")[0]] if prefix else self.majors)]
+        numbered = [f"{self.name}-{major}" for major in ([prefix.split(".")[0]] if prefix else self.majors)]
+        return [self.name, *numbered] if self.plain_too else numbered
 
 
 @dataclass(frozen=True)
@@ -34,13 +36,12 @@ _SPIRV_TOOLS = Package("spirv-tools")
 # The translator reads only bitcode of its own LLVM or an older one, so the two defaults move together.
 _CLANG = Package("clang", default="19", majors=_LLVM_MAJORS)
 _TRANSLATOR = Package("llvm-spirv", default="19", majors=_LLVM_MAJORS)
-_LLVM_TOOLS = Package("llvm-tools", default="22", majors=_LLVM_MAJORS)
+_LLVM_TOOLS = Package("llvm-tools", default="22", majors=_LLVM_MAJORS, plain_too=True)
 # PoCL links each kernel with `ld`, which its own package does not bring.
 _POCL = Package("pocl-cpu", extras=("binutils",))
 _INTEL = Package(
     "intel-opencl-rt",
-    licence="Intel End User License Agreement for Developer Tools "
-    "(https://www.intel.com/content/www/us/en/developer/articles/license/end-user-license-agreement.html)",
+    licence="Intel End User License Agreement for Developer Tools",
 )
 
 SOURCES = {
@@ -52,6 +53,8 @@ SOURCES = {
     "llvm-spirv": Source(_TRANSLATOR, "llvm-spirv", debian="llvm-spirv-15"),
     "llc": Source(_LLVM_TOOLS, "llc", debian="llvm-22"),
     "opt": Source(_LLVM_TOOLS, "opt", debian="llvm"),
+    "llvm-as": Source(_LLVM_TOOLS, "llvm-as", debian="llvm"),
+    "llvm-dis": Source(_LLVM_TOOLS, "llvm-dis", debian="llvm"),
     "pocl": Source(_POCL, library="libpocl.so*", debian="pocl-opencl-icd"),
     "intel": Source(_INTEL, library="libintelocl.so*"),
     "oclgrind": Source(None, library="liboclgrind-rt-icd.so*", debian="oclgrind"),

@@ -51,8 +51,10 @@ class _Reporter(rattler.InstallerReporter):
 
 async def _offered(gateway: rattler.Gateway, package: Package, prefix: str) -> dict[str, str]:
     """Each version that the channel has, oldest first, with the conda package that holds it."""
-    found = await gateway.query(CHANNELS, [rattler.Subdir.current()], package.conda_names(prefix), recursive=False)
-    names = {str(record.version): record.name.normalized for records in found for record in records}
+    wanted = package.conda_names(prefix)
+    found = await gateway.query(CHANNELS, [rattler.Subdir.current()], wanted, recursive=False)
+    pairs = [(str(record.version), record.name.normalized) for records in found for record in records]
+    names = dict(sorted(pairs, key=lambda pair: wanted.index(pair[1])))
     final = [version for version in names if version.replace(".", "").isdigit() and has_prefix(version, prefix)]
     return {version: names[version] for version in sorted(final, key=version_key)}
 
@@ -70,9 +72,8 @@ async def _link(package: Package, version: str, records: list[rattler.RepoDataRe
         _console.print(f"Fetching {title} from conda-forge (up to {megabytes:.0f} MB) into {target}")
         columns = TextColumn("{task.description}"), BarColumn(), DownloadColumn(), TimeElapsedColumn()
         with Progress(*columns, console=_console, disable=not _console.is_terminal) as progress:
-            await rattler.install(
-                records, target, cache_dir=cache.root() / "packages", reporter=_Reporter(progress, title, records)
-            )
+            reporter = _Reporter(progress, title, records)  # type: ignore[abstract]  # the rest default to no-ops
+            await rattler.install(records, target, cache_dir=cache.root() / "packages", reporter=reporter)
         (target / cache.MARKER).touch()
 
 

@@ -1,0 +1,50 @@
+"""What the system has: programs on PATH, under Debian's versioned names too, and the ICD list."""
+
+import os
+import re
+import shutil
+import subprocess
+from functools import cache
+from pathlib import Path
+
+# Oclgrind's packages register no ICD: its launcher preloads the library instead.
+_UNLISTED_ICD_FOLDERS = ("/usr/lib/oclgrind", "/usr/local/lib", "/usr/lib64", "/usr/lib")
+
+
+def programs(name: str) -> list[Path]:
+    """`name` on PATH, then `name-N` from the highest N down."""
+    numbered = {
+        int(match[1])
+        for folder in os.get_exec_path()
+        for path in Path(folder).glob(f"{name}-[0-9]*")
+        if (match := re.fullmatch(rf"{re.escape(name)}-(\d+)", path.name))
+    }
+    names = [name, *(f"{name}-{number}" for number in sorted(numbered, reverse=True))]
+    return [Path(found).absolute() for found in map(shutil.which, names) if found]
+
+
+@cache
+def says(program: Path, option: str) -> str:
+    """What a program prints for `--version` or `--help`; nothing if it cannot be asked."""
+    try:
+        done = subprocess.run([program, option], stdin=subprocess.DEVNULL, capture_output=True, timeout=10, check=False)
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    return (done.stdout + done.stderr).decode(errors="replace") if done.returncode == 0 else ""
+
+
+def version_of(program: Path) -> str:
+    match = re.search(r"(?:version |SPIRV-Tools v?)(\d+(?:\.\d+)+)", says(program, "--version"))
+    return match[1] if match else "unknown"
+
+
+def icd_library(entry: Path) -> Path:
+    """The library that an `.icd` file names. It may be a bare file name, which the dynamic loader looks up."""
+    return Path(entry.read_text(errors="replace").strip()) if entry.suffix == ".icd" else entry
+
+
+def icd_libraries() -> list[Path]:
+    listed = Path(os.environ.get("OCL_ICD_VENDORS") or "/etc/OpenCL/vendors")
+    entries = [listed] if listed.is_file() else sorted(listed.glob("*.icd"))
+    unlisted = [Path(folder, "liboclgrind-rt-icd.so") for folder in _UNLISTED_ICD_FOLDERS]
+    return [icd_library(entry) for entry in entries + unlisted if entry.is_file()]

@@ -1,0 +1,75 @@
+"""clang, from OpenCL C and C++ for OpenCL to LLVM IR; also how spvfuzz reads source that it did not generate."""
+
+import re
+from dataclasses import dataclass, replace
+from random import Random
+from types import MappingProxyType
+
+from spvfuzz.cases.case import Case, Language
+from spvfuzz.tools import jobs
+from spvfuzz.tools.base import Artifact, Form, Job, Limits, Reply
+from spvfuzz.tools.llvm_tool import LlvmTool
+from spvfuzz.tools.tool import Flags
+
+# What C leaves undefined but the IR does not show, because clang has folded it or chosen an order.
+_UNDEFINED = ("unsequenced", "return-type", "integer-overflow", "division-by-zero", "literal-conversion")
+_WARNING = re.compile(r"^[^\n:]*:(\d+):\d+: warning: (.*) \[-W([\w-]+)\]$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A warning that the source is undefined if this line runs."""
+
+    line: int
+    kind: str  # clang's name for the warning
+    message: str
+
+
+@dataclass(frozen=True)
+class Reading:
+    reply: Reply  # not OK if the source does not compile
+    text: str
+    doubts: tuple[Doubt, ...] = ()
+
+
+class Clang(LlvmTool):
+    forms = MappingProxyType({Form.SOURCE: Form.LLVM})
+    default_flags = (("-O0",), ("-O2",))
+    declines = re.compile(
+        r"error: .*(is not supported on this target|requires .* (support|extension)|unknown type name '_BitInt'"
+        r"|invalid value '.*' in '-cl-std|unknown argument|unknown target triple)"
+    )
+
+    def arguments(self, job: Job, source: str, target: str) -> list[str]:
+        wide = jobs.address_bits(job.case) == 64
+        triple = ("spirv64" if wide else "spirv32") if job.consumer == "llc" else ("spir64" if wide else "spir")
+        language = "clcpp" if job.case.language is Language.OPENCL_CPP else "cl"
+        # At -O0 every function is marked optnone, which would leave `opt` nothing to do.
+        unlock = ["-Xclang", "-disable-O0-optnone"] if job.consumer == "opt" else []
+        fixed = ["-c", "-target", triple, "-emit-llvm", "-fno-crash-diagnostics", *unlock]
+        return [*fixed, *jobs.build_options(job.case), *job.flags, "-x", language, source, "-o", target]
+
+    def random_flags(self, rng: Random, case: Case | None = None) -> Flags:
+        return (rng.choice(("-O0", "-O0", "-O0", "-O1", "-O2", "-O2", "-O2", "-O3", "-Os")),)
+
+    def _read(self, case: Case, flags: Flags, limits: Limits) -> Reading:
+        options = tuple(word for word in case.build_options if word != "-w" and not word.startswith("-Werror"))
+        source = Artifact(Form.SOURCE, str(case.program).encode(errors="surrogateescape"))
+        reply = self.run(Job(source, replace(case, build_options=options), "opencl1.2", flags, limits=limits))
+        return Reading(reply, reply.output.data.decode(errors="replace") if reply.output else "")
+
+    def lower(self, case: Case, limits: Limits) -> Reading:
+        """Unoptimised IR as text, with source lines and names, and the warnings that point to undefined behaviour."""
+        warnings = ("-Wno-everything", *(f"-W{kind}" for kind in _UNDEFINED), "-Wno-error=return-type")
+        flags = ("-S", "-O0", "-gline-tables-only", "-fno-discard-value-names", "-fno-caret-diagnostics", *warnings)
+        reading = self._read(case, flags, limits)
+        doubts = tuple(
+            Doubt(int(line), kind, message)
+            for line, message, kind in _WARNING.findall(reading.reply.log)
+            if kind != "literal-conversion" or "undefined" in message  # the others are harmless rounding
+        )
+        return replace(reading, doubts=doubts)
+
+    def preprocess(self, case: Case, limits: Limits) -> Reading:
+        """The source with its own includes and macros expanded. OpenCL's built-in macros stay as they are."""
+        return self._read(case, ("-E", "-P", "-cl-no-stdinc", "-w"), limits)

@@ -1,0 +1,47 @@
+"""The OpenCL drivers that are known by name, and what each needs."""
+
+import os
+from dataclasses import replace
+from random import Random
+
+from spvfuzz.cases.case import Case
+from spvfuzz.tools.base import Job, Reply, Status
+from spvfuzz.tools.opencl import Driver
+from spvfuzz.tools.tool import Flags
+
+
+class Pocl(Driver):
+    def environment(self) -> dict[str, str]:
+        # Two threads still run work-groups side by side; one for each core, in each worker, would only wait.
+        return super().environment() | {"POCL_KERNEL_CACHE": "0", "POCL_MAX_PTHREAD_COUNT": "2"}
+
+    def random_flags(self, rng: Random, case: Case | None = None) -> Flags:
+        method = ("POCL_WORK_GROUP_METHOD=cbs",) if rng.random() < 0.25 else ()
+        return method + super().random_flags(rng, case)
+
+
+class Intel(Driver):
+    def environment(self) -> dict[str, str]:
+        folders = [self.release.path.parent, *([self.release.prefix / "lib"] if self.release.prefix else [])]
+        paths = [*map(str, folders), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
+        return super().environment() | {"LD_LIBRARY_PATH": os.pathsep.join(paths)}
+
+
+class Rusticl(Driver):
+    def environment(self) -> dict[str, str]:
+        return super().environment() | {"RUSTICL_ENABLE": "llvmpipe", "MESA_SHADER_CACHE_DISABLE": "true"}
+
+
+class Oclgrind(Driver):
+    """Its checks are settings, such as `OCLGRIND_DATA_RACES=1`, and what they find is in the log."""
+
+    def environment(self) -> dict[str, str]:
+        return super().environment() | {"OCLGRIND_NUM_THREADS": "1", "OCLGRIND_MAX_ERRORS": "20"}
+
+    def attempt(self, job: Job) -> Reply:
+        reply = super().attempt(job)
+        if (
+            reply.status is Status.OK and "OCLGRIND FATAL ERROR" in reply.log
+        ):  # it abandons the kernel, yet reports success
+            return replace(reply, status=Status.CRASH, buffers=(), ending="fatal error")
+        return reply

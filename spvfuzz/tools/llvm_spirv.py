@@ -1,0 +1,68 @@
+"""llvm-spirv, the Khronos translator: LLVM IR to SPIR-V, or back, by what it is given."""
+
+import re
+from functools import cached_property
+from pathlib import Path
+from types import MappingProxyType
+
+from spvfuzz.toolchain import system
+from spvfuzz.tools import jobs
+from spvfuzz.tools.base import Form, Job, Reply, Status
+from spvfuzz.tools.llvm_tool import LlvmTool
+
+
+class LlvmSpirv(LlvmTool):
+    forms = MappingProxyType({Form.SPIRV: Form.LLVM, Form.LLVM: Form.SPIRV})
+    declines = re.compile(
+        r"Requires(Extension|Version)|Unimplemented ?[oO]p[cC]ode|Unsupported[A-Z]\w+:|Unexpected llvm intrinsic"
+        r"|unsupported SPIR-V version|incorrect SPIR-V version|uses (unknown )?extension|InvalidTargetTriple"
+        r"|InvalidBuiltinSetName|Invalid builtin set name"
+    )
+
+    @cached_property
+    def _newest(self) -> tuple[int, int]:
+        """The newest SPIR-V that this release can write."""
+        minors = re.findall(r"^\s+=1\.(\d)\s", system.says(self.release.path, "--help"), re.MULTILINE)
+        return 1, max(map(int, minors), default=4)
+
+    @cached_property
+    def _assembler(self) -> Path:
+        return self.companion("llvm-as")
+
+    def refusal(self, job: Job) -> str | None:
+        if job.target_env.startswith("vulkan"):
+            return "the translator handles OpenCL modules only"
+        if job.input.form is Form.SPIRV and any(
+            launch.spec != job.case.launches[0].spec for launch in job.case.launches
+        ):
+            return "translating back fixes the specialization constants, and the launches differ in them"
+        return None
+
+    def arguments(self, job: Job, source: str, target: str) -> list[str]:
+        if job.input.form is Form.LLVM:
+            version = min(jobs.spirv_version(job.target_env), self._newest)
+            fixed = any(flag.lstrip("-").startswith("spirv-max-version") for flag in job.flags)
+            limit = [] if fixed else ["--spirv-max-version={}.{}".format(*version)]
+            return [*limit, *job.flags, source, "-o", target]
+        return ["-r", *self._specialize(job), *job.flags, source, "-o", target]
+
+    def _specialize(self, job: Job) -> list[str]:
+        """IR has no specialization constants, so they get their values now. Floats go as their bit patterns."""
+        if not job.case.launches or not job.case.launches[0].spec:
+            return []
+        values = jobs.specializations(jobs.module_of(job.input.data), job.case.launches[0])
+        words = [f"{spec_id}:i{width}:{bits}" for spec_id, (width, bits) in values.items()]
+        return [f"--spec-const={' '.join(words)}"] if words else []
+
+    def steps(self, job: Job, source: str, target: str) -> list[list[str]]:
+        if job.input.form is Form.SPIRV or job.input.data.startswith(b"BC"):
+            return super().steps(job, source, target)
+        return [[str(self._assembler), source, "-o", f"{source}.bc"], *super().steps(job, f"{source}.bc", target)]
+
+    def classify(self, job: Job, reply: Reply) -> Status:
+        # An odd width that the source asked for needs an extension. One that the optimiser made up is a fault.
+        if "InvalidBitWidth" in reply.log and isinstance(job.case.program, str) and "_BitInt" in job.case.program:
+            return Status.UNSUPPORTED
+        if reply.status is Status.REJECTED and re.match(r"\S*llvm-as\S*: ", reply.log):
+            return Status.UNSUPPORTED  # text that its LLVM cannot parse never reached the translator
+        return super().classify(job, reply)

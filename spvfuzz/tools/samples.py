@@ -1,0 +1,42 @@
+"""The known-good cases. They compute nothing, so that a build that miscompiles still counts as working."""
+
+from spvfuzz.cases.case import Arg, Case, Language, Launch
+from spvfuzz.spirv import binary, text
+from spvfuzz.tools.base import Artifact, Form, Job, Reply, Status
+
+_SOURCE = "kernel void known_good(global uchar *out) { *out = 7; }\n"
+_LLVM = """target triple = "spir64-unknown-unknown"
+define spir_kernel void @known_good() {
+  ret void
+}
+"""
+_SPIRV = """OpCapability Addresses
+OpCapability Kernel
+OpMemoryModel Physical64 OpenCL
+OpEntryPoint Kernel %main "known_good"
+%void = OpTypeVoid
+%type = OpTypeFunction %void
+%main = OpFunction %void None %type
+%entry = OpLabel
+OpReturn
+OpFunctionEnd
+"""
+_MAGIC = {Form.LLVM: b"BC", Form.SPIRV: b"\x03\x02\x23\x07"}
+
+
+def job(form: Form, flags: tuple[str, ...] = ()) -> Job:
+    if form is Form.SPIRV:
+        module = text.parse(_SPIRV)
+        return Job(Artifact(form, binary.encode(module)), Case(Language.SPIRV, module), "opencl1.2", flags)
+    if form is Form.LLVM:
+        return Job(Artifact(form, _LLVM.encode()), Case(Language.LLVM, _LLVM), "opencl1.2", flags)
+    launch = Launch("known_good", (1,), (1,), {0: Arg("buffer", "uchar", b"\0")})
+    return Job(Artifact(form, _SOURCE.encode()), Case(Language.OPENCL_C, _SOURCE, (launch,)), "opencl1.2", flags)
+
+
+def passed(reply: Reply, form: Form) -> bool:
+    if reply.status is not Status.OK:
+        return False
+    if form is Form.RESULTS:
+        return reply.buffers == ({0: b"\x07"},)
+    return reply.output is not None and reply.output.data.startswith(_MAGIC[form])

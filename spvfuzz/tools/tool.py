@@ -1,0 +1,142 @@
+"""What all tools share, and what those share that are a program turning one file into another."""
+
+import re
+import shlex
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import replace
+from random import Random
+from typing import ClassVar
+
+from spvfuzz.cases.case import Case
+from spvfuzz.errors import SetupError
+from spvfuzz.toolchain.find import Release
+from spvfuzz.tools import process, samples, scratch
+from spvfuzz.tools.base import Artifact, Form, Job, Reply, Status
+
+Flags = tuple[str, ...]
+
+_OUTPUT_LIMIT = 256 << 20
+_MEMORY_SIGNS = re.compile(r"std::bad_alloc|LLVM ERROR: out of memory|Sanitizer: out of memory")
+_CRASH_SIGNS = re.compile(r"PLEASE submit a bug report|LLVM ERROR: |ERROR: \w+Sanitizer|OCLGRIND FATAL ERROR")
+_SETUP_SIGNS = re.compile(
+    r"^.*(No space left on device|error while loading shared libraries|Producer: 'LLVM.*Reader: 'LLVM).*", re.MULTILINE
+)
+
+
+class Tool(ABC):
+    forms: Mapping[Form, Form]  # what it writes for each form that it reads
+    default_flags: tuple[Flags, ...] = ((),)  # the flag sets that `run` tries
+    declines: ClassVar[re.Pattern[str] | None] = None  # how it says cleanly that it does not support a feature
+
+    def __init__(self, release: Release, spec: str) -> None:
+        self.release = release
+        self.name = release.name
+        self.spec = spec  # what a route says to get this very tool again
+        self.cpu = 0.0  # seconds, over all runs
+
+    @property
+    def version(self) -> str:
+        return self.release.version
+
+    @property
+    def label(self) -> str:
+        return self.spec if self.release.origin == "user" else f"{self.name}@{self.version}"
+
+    def writes(self, form: Form) -> Form | None:
+        return self.forms.get(form)
+
+    def random_flags(self, rng: Random, case: Case | None = None) -> Flags:
+        """Flags for a campaign. None of them may change what `case` computes."""
+        return rng.choice(self.default_flags)
+
+    def expand_flags(self, flags: Flags) -> Flags:
+        """The same request in the smallest steps that the tool can name."""
+        return flags
+
+    def run(self, job: Job) -> Reply:
+        if reason := self.refusal(job):
+            return Reply(Status.UNSUPPORTED, log=reason, ending="not run")
+        reply = self.attempt(job)
+        self.cpu += reply.cpu
+        return replace(reply, status=self.classify(job, reply))
+
+    def refusal(self, job: Job) -> str | None:
+        """Why the tool must not be given this job, which uses something it never claimed to support."""
+        return None
+
+    def classify(self, job: Job, reply: Reply) -> Status:
+        """The status, once the log has been read as well as the exit code."""
+        if reply.status not in (Status.REJECTED, Status.CRASH):
+            return reply.status
+        if broken := _SETUP_SIGNS.search(reply.log):
+            raise SetupError(f"{self.label} cannot do its work: {broken[0].strip()[:300]}")
+        if _MEMORY_SIGNS.search(reply.log):
+            return Status.OUT_OF_MEMORY
+        if self.declines and self.declines.search(reply.log):
+            return Status.UNSUPPORTED
+        return Status.CRASH if _CRASH_SIGNS.search(reply.log) else reply.status
+
+    def verify(self) -> None:
+        """Raise SetupError unless it handles a case so plain that any working build must."""
+        form = next(iter(self.forms))
+        reply = self.run(samples.job(form, self.default_flags[0]))
+        if not samples.passed(reply, self.forms[form]):
+            said = " ".join(reply.log.split())[:200] or "wrong output"
+            raise SetupError(f"{self.label} ({self.release.path}) fails a known-good case: {reply.ending}: {said}")
+
+    @abstractmethod
+    def attempt(self, job: Job) -> Reply: ...
+
+    @abstractmethod
+    def commands(self, job: Job, input_name: str, output_name: str) -> list[str]:
+        """Shell lines that do what `run` does, without spvfuzz, in a folder that holds the input and `files`."""
+
+    def files(self, job: Job) -> dict[str, str]:
+        """The text files, by name, that `commands` needs beside the input."""
+        return {}
+
+    def close(self) -> None:  # noqa: B027
+        """End any process that is kept warm; the next run starts a fresh one."""
+
+
+def suffix(form: Form, case: Case, data: bytes = b"BC") -> str:
+    """For a file of this form. Only LLVM IR has two, which its first bytes tell apart."""
+    if form is Form.LLVM:
+        return ".bc" if data.startswith(b"BC") else ".ll"
+    return case.language.value if form is Form.SOURCE else ".spv"
+
+
+class Program(Tool):
+    validates = False  # it writes no file, and hands its input on
+
+    @abstractmethod
+    def arguments(self, job: Job, source: str, target: str) -> list[str]: ...
+
+    def steps(self, job: Job, source: str, target: str) -> list[list[str]]:
+        return [[str(self.release.path), *self.arguments(job, source, target)]]
+
+    def commands(self, job: Job, input_name: str, output_name: str) -> list[str]:
+        return [shlex.join(step) for step in self.steps(job, input_name, output_name)]
+
+    def attempt(self, job: Job) -> Reply:
+        form = self.forms[job.input.form]
+        source = "input" + suffix(job.input.form, job.case, job.input.data)
+        target = "output" + suffix(form, job.case)
+        cpu = 0.0
+        with scratch.folder() as folder:
+            (folder / source).write_bytes(job.input.data)
+            for step in self.steps(job, source, target):
+                ended = process.run(step, folder, job.limits)
+                cpu += ended.cpu
+                reply = Reply(ended.status, log=ended.log, ending=ended.ending, cpu=cpu)
+                if ended.status is not Status.OK:
+                    return reply
+            if self.validates:
+                return replace(reply, output=job.input)
+            size = (folder / target).stat().st_size if (folder / target).is_file() else 0
+            if size > _OUTPUT_LIMIT:
+                return replace(reply, status=Status.OUT_OF_MEMORY, ending=f"wrote over {_OUTPUT_LIMIT >> 20} MiB")
+            if not size:
+                return replace(reply, status=Status.REJECTED, ending="exit 0 with no output")
+            return replace(reply, output=Artifact(form, (folder / target).read_bytes()))
