@@ -68,6 +68,8 @@ def parse_output(text: str, folder: Path) -> Expected:
     marks = " ".join(word if word.lower() == "repeat" else str(int(word != "?")) for word in _words(body))
     mask_type = values.type_name(np.uint8, values.components(type_name))
     known = parse_data(mask_type, count, marks if "?" in body else "repeat 1", folder, 0)
+    if is_float and ulps >> np.finfo(values.dtype(type_name)).nmant + 1:  # how piglit's tests say "any value"
+        known = bytes(len(known))
     unspecified = frozenset(np.flatnonzero(np.frombuffer(known, np.uint8) == 0).tolist())
     return Expected(type_name, data, ulps, tolerance, unspecified)
 

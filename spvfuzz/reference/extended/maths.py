@@ -81,6 +81,11 @@ def _mad(a: Array, b: Array, c: Array) -> tuple[Array, Array, Array]:
     return fused, np.minimum(fused, separate), np.maximum(fused, separate)
 
 
+def _product_underflows(a: Array, b: Array, c: Array) -> Array:
+    """Then a fused result can round to one zero where the separate steps cancel to the other."""
+    return (a != 0) & (b != 0) & (abs(a * b) * np.finfo(a.dtype).eps <= np.finfo(a.dtype).smallest_normal)
+
+
 def _anything(*numbers: Array) -> bool:
     return True
 
@@ -154,7 +159,7 @@ EXACT: dict[str, Function] = {
     "fmod": Function(np.fmod),
     "ldexp": Function(truth.ldexp, monotone=True),
     "logb": Function(truth.logb),
-    "mad": Function(_mad, True, adds=True, any_zero_where=lambda a, b, c: (a * b == 0) & (a != 0) & (b != 0)),
+    "mad": Function(_mad, monotone=True, adds=True, any_zero_where=_product_underflows),
     "maxmag": _picks(truth.maxmag, monotone=False),
     "minmag": _picks(truth.minmag, monotone=False),
     "remainder": Function(lambda x, y: truth.remquo(x, y)[0]),
