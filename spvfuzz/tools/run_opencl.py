@@ -11,6 +11,7 @@ import os
 import socket
 import sys
 import warnings
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,13 @@ QUERIES = """name version driver_version type extensions address_bits il_version
 
 def devices() -> list[Any]:
     return [device for platform in cl.get_platforms() for device in platform.get_devices()]
+
+
+@cache
+def open_device(index: int) -> tuple[Any, Any]:
+    """A context and its queue. Both are kept: on some drivers a queue does not keep its context alive."""
+    context = cl.Context([devices()[index]])
+    return context, cl.CommandQueue(context)
 
 
 def describe(device: Any) -> dict[str, Any]:
@@ -81,27 +89,22 @@ def launch(queue: Any, program: Any, plan: dict[str, Any]) -> dict[str, str]:
     return {index: data.hex() for index, data in results.items()}
 
 
-def run(queue: Any, program: bytes, plan: dict[str, Any]) -> list[dict[str, str]]:
+def run(program: bytes, plan: dict[str, Any]) -> list[dict[str, str]]:
     """Build once for each set of specialization values, and once even if there is nothing to launch."""
+    context, queue = open_device(plan["device"])
     specs = {json.dumps(each["spec"]): each["spec"] for each in plan["launches"]} or {"": {}}
-    built = {key: build(queue.context, program, plan["options"], spec) for key, spec in specs.items()}
+    built = {key: build(context, program, plan["options"], spec) for key, spec in specs.items()}
     return [launch(queue, built[json.dumps(each["spec"])], each) for each in plan["launches"]]
-
-
-def open_queue(plan: dict[str, Any]) -> Any:
-    return cl.CommandQueue(cl.Context([devices()[plan["device"]]]))
 
 
 def serve() -> None:
     channel = socket.socket(fileno=os.dup(0)).makefile("rwb")
-    queue = None
     for line in channel:
         request = json.loads(line)
         answer: dict[str, Any]
         try:
             if "program" in request:
-                queue = queue or open_queue(request)
-                answer = {"buffers": run(queue, bytes.fromhex(request["program"]), request)}
+                answer = {"buffers": run(bytes.fromhex(request["program"]), request)}
             else:
                 answer = {"devices": [describe(device) for device in devices()]}
         except cl.Error as error:
@@ -116,7 +119,7 @@ def serve() -> None:
 def main(program: str, launch_file: str) -> None:
     plan = json.loads(Path(launch_file).read_text())
     try:
-        results = run(open_queue(plan), Path(program).read_bytes(), plan)
+        results = run(Path(program).read_bytes(), plan)
     except cl.Error as error:
         sys.exit(str(error))
     for each, buffers in zip(plan["launches"], results, strict=True):
