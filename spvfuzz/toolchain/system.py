@@ -20,7 +20,10 @@ def programs(name: str) -> list[Path]:
         if (match := re.fullmatch(rf"{re.escape(name)}-(\d+)", path.name))
     }
     names = [name, *(f"{name}-{number}" for number in sorted(numbered, reverse=True))]
-    return [Path(found).absolute() for found in map(shutil.which, names) if found]
+    distinct: dict[Path, Path] = {}
+    for found in filter(None, map(shutil.which, names)):
+        distinct.setdefault(Path(found).resolve(), Path(found).absolute())
+    return list(distinct.values())
 
 
 @cache

@@ -149,7 +149,7 @@ class Driver(Tool):
         plan = self._plan(job)
         for each, launch in zip(plan["launches"], job.case.launches, strict=True):
             for index, expected in launch.expected.items():
-                each["args"][index] |= {"dtype": values.dtype(expected.type).name, "expected": _in_words(expected)}
+                each["args"][index] |= {"dtype": values.dtype(expected.type).name, "expected": _plan_expected(expected)}
         return {SCRIPT.name: SCRIPT.read_text(), self._launch_file: json.dumps(plan, indent=1) + "\n"}
 
     def close(self) -> None:
@@ -176,10 +176,10 @@ def _plan_arg(arg: Arg) -> dict[str, Any]:
     return {"kind": arg.kind, "dtype": values.dtype(arg.type).name, "bytes": arg.data.hex()}
 
 
-def _in_words(expected: Expected) -> str:
-    """Laid out as the host script prints a buffer, with `?` for what may hold anything."""
+def _plan_expected(expected: Expected) -> dict[str, Any]:
+    """Every element of the buffer, padding too, with `?` for what may hold anything."""
     words = np.array(values.format_numbers(np.frombuffer(expected.data, values.dtype(expected.type))), object)
     if values.components(expected.type) == 3:
         words[3::4] = "?"
     words[[i + i // 3 if values.components(expected.type) == 3 else i for i in expected.unspecified]] = "?"
-    return " ".join(words) + (f" (within {expected.ulps} ulp)" if expected.ulps else "")
+    return {"values": " ".join(words), "ulps": expected.ulps, "tolerance": expected.tolerance}

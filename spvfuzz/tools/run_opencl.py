@@ -2,8 +2,9 @@
 
     OCL_ICD_VENDORS=/path/to/driver.so python run_opencl.py PROGRAM LAUNCH.json
 
-PROGRAM is OpenCL C or a SPIR-V binary. With no arguments this serves requests, one JSON line each, on a socket that
-is its stdin: drivers write to stdout as they please.
+PROGRAM is OpenCL C or a SPIR-V binary. The exit code is 0 only if each buffer holds what the launch file expects.
+With no arguments this serves requests, one JSON line each, on a socket that is its stdin: drivers write to stdout as
+they please.
 """
 
 import json
@@ -116,19 +117,39 @@ def serve() -> None:
         channel.flush()
 
 
+def differences(got: Any, expected: dict[str, Any]) -> list[str]:
+    lines = []
+    for index, (value, word) in enumerate(zip(got, expected["values"].split(), strict=False)):
+        if word == "?":  # it may hold anything
+            continue
+        wanted = got.dtype.type(word)
+        if got.dtype.kind == "f" and np.isfinite(wanted) and (expected["ulps"] or expected["tolerance"]):
+            same = abs(float(value) - float(wanted)) <= max(
+                expected["ulps"] * np.spacing(abs(wanted)), expected["tolerance"]
+            )
+        else:
+            same = value.tobytes() == wanted.tobytes() or (np.isnan(value) and np.isnan(wanted))
+        if not same:
+            lines.append(f"element {index}: got {value!s}, expected {word}")
+    return lines
+
+
 def main(program: str, launch_file: str) -> None:
     plan = json.loads(Path(launch_file).read_text())
     try:
         results = run(Path(program).read_bytes(), plan)
     except cl.Error as error:
         sys.exit(str(error))
+    wrong = False
     for each, buffers in zip(plan["launches"], results, strict=True):
         for index, data in buffers.items():
             arg = each["args"][index]
-            if "expected" in arg or not any("expected" in other for other in each["args"].values()):
-                print(f"{each['kernel']} argument {index}:", *np.frombuffer(bytes.fromhex(data), arg["dtype"]))
             if "expected" in arg:
-                print(f"{each['kernel']} expected {index}:", arg["expected"])
+                lines = differences(np.frombuffer(bytes.fromhex(data), arg["dtype"]), arg["expected"])
+                wrong |= bool(lines)
+                for line in lines[:8] or ["as expected"]:
+                    print(f"{each['kernel']}, argument {index}, {line}")
+    sys.exit(wrong)
 
 
 if __name__ == "__main__":

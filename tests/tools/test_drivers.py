@@ -107,10 +107,10 @@ def test_the_plain_commands_show_a_wrong_result_and_a_setting_reaches_the_driver
         (tmp_path / name).write_text(content)
     (command,) = pocl.commands(job, "case.cl", "")
     # With nothing on PATH there is no system linker to find either.
-    printed = subprocess.check_output(
-        command, shell=True, cwd=tmp_path, text=True, env={"PATH": "", "HOME": str(tmp_path)}
-    )
-    assert [line.split(": ")[1] for line in printed.splitlines()] == ["15 15 15 15", "3 6 10 15"]
+    env = {"PATH": "", "HOME": str(tmp_path)}
+    done = subprocess.run(command, shell=True, cwd=tmp_path, text=True, env=env, capture_output=True)
+    assert done.returncode == 1
+    assert [line.split(": ")[1] for line in done.stdout.splitlines()] == [f"got 15, expected {n}" for n in (3, 6, 10)]
     assert pocl.run(replace(job, flags=("POCL_WORK_GROUP_METHOD=cbs",))).buffers[0][0] != ints(15, 15, 15, 15)
 
 
