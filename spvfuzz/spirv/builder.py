@@ -14,7 +14,8 @@ _SECTIONS = (
     ("OpExecutionMode", "OpExecutionModeId"),
     ("OpString", "OpSource", "OpSourceExtension"),
     ("OpName", "OpMemberName"),
-    ("OpDecorate", "OpMemberDecorate", "OpDecorateId", "OpDecorationGroup", "OpGroupDecorate"),
+    ("OpModuleProcessed",),
+    ("OpDecorate", "OpMemberDecorate", "OpDecorateId", "OpDecorateString", "OpDecorationGroup", "OpGroupDecorate"),
 )
 _RANK = {op: rank for rank, ops in enumerate(_SECTIONS) for op in ops}
 

@@ -115,11 +115,12 @@ class Module:
 
     @cached_property
     def decorations(self) -> dict[Id, dict[str, tuple[Any, ...]]]:
-        """Each decorated id's decorations with their parameters, decoration groups resolved."""
+        """Each decorated id's decorations with their parameters (of all, if one is repeated), groups resolved."""
         found: dict[Id, dict[str, tuple[Any, ...]]] = {}
         for inst in self.preamble:
             if inst.op in ("OpDecorate", "OpDecorateId", "OpDecorateString"):
-                found.setdefault(inst.args[0], {})[inst.args[1]] = inst.args[2:]
+                target, name = found.setdefault(inst.args[0], {}), inst.args[1]
+                target[name] = target.get(name, ()) + inst.args[2:]
             elif inst.op == "OpGroupDecorate":
                 for target in inst.args[1:]:
                     found.setdefault(target, {}).update(found.get(inst.args[0], {}))

@@ -111,6 +111,9 @@ class Types(dict[Id, Type]):
                 count = 0 if not length else length[0] if kind == "matrix" else self._array_length(length[0])
                 stride = stated_stride or element.size
                 return Type(id, kind, stride * count, element.align, element=element, count=count, stride=stride)
+            case "OpTypeEvent", _:  # a handle, which is only ever passed on
+                size = self._module.address_bits // 8
+                return Type(id, "int", size, size, 8 * size)
             case "OpTypeStruct", _:
                 return self._struct(inst, packed="CPacked" in decorations)
             case "OpTypeFloat", _:
