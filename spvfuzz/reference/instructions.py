@@ -1,12 +1,23 @@
 """Every instruction that the reference interprets. Importing the modules that define them fills the table."""
 
 from spvfuzz.errors import UnsupportedError
-from spvfuzz.reference import atomics, composites, control, conversions, floats, groups, integers, matrices, pointers
+from spvfuzz.reference import (
+    atomics,
+    composites,
+    control,
+    conversions,
+    extended,
+    floats,
+    groups,
+    integers,
+    matrices,
+    pointers,
+)
 from spvfuzz.reference.machine import EXTENDED, HANDLERS, Machine, handles
 from spvfuzz.reference.value import Value
 from spvfuzz.spirv.module import Inst
 
-DEFINED_IN = (atomics, composites, control, conversions, floats, groups, integers, matrices, pointers)
+DEFINED_IN = (atomics, composites, control, conversions, extended, floats, groups, integers, matrices, pointers)
 
 
 @handles("OpExtInst")
