@@ -32,6 +32,7 @@ class Emitter:
         self.nothing = Value(NO_ID, self.types.void)
         self.variables: dict[Id, Inst] = {}  # of the function being written
         self.numbers: dict[Id, int] = {}  # the bit pattern of each scalar constant
+        self.undefined: set[Id] = set()  # the constants `undef` and `poison`
         self.pointees: dict[Id, Id] = {}  # of the pointers whose SPIR-V type is not the plain one
         self.folding = False  # within a constant expression
         self.may_contract = False
@@ -94,7 +95,10 @@ class Emitter:
 
     def special(self, opcode: str, type: Type) -> Value:
         """OpConstantNull, OpUndef or OpPoison."""
-        return Value(self.builder.shared(opcode, type.id), type)
+        id = self.builder.shared(opcode, type.id)
+        if opcode != "OpConstantNull":
+            self.undefined.add(id)
+        return Value(id, type)
 
     def number(self, value: Value) -> int:
         if value.id not in self.numbers:

@@ -250,6 +250,8 @@ class Body:
             picks = [int(tokens.bracketed()[-1])] * type.count
         else:
             picks = [{"zeroinitializer": 0, "undef": NO_COMPONENT, "poison": NO_COMPONENT}[tokens.pop()]] * type.count
+        if vectors[1].id in out.undefined:  # how clang pads a 3-vector, and the reference takes only this as padding
+            picks = [pick if pick < vectors[0].type.count else NO_COMPONENT for pick in picks]
         return Value(out.raw("OpVectorShuffle", type_id, *vectors, *picks), type)
 
     def _member(self, opcode: str, flags: list[str], tokens: Tokens) -> Value:

@@ -8,7 +8,7 @@ from spvfuzz.errors import UnsupportedError
 from spvfuzz.llvm import arithmetic, memory
 from spvfuzz.llvm.emit import Emitter, Value
 from spvfuzz.llvm.syntax import Source, Tokens, plain_name, string_bytes
-from spvfuzz.llvm.types import MAX_VECTOR_LENGTH, PRIVATE, STORAGE, Type, address_space
+from spvfuzz.llvm.types import PRIVATE, STORAGE, Type, address_space
 from spvfuzz.spirv.module import Id
 from spvfuzz.spirv.opencl_c import WORK_ITEM_QUERIES
 
@@ -90,9 +90,9 @@ class Operands:
             return self._composite(type, self._elements(token, tokens))
         if token.startswith('c"'):
             return self._composite(type, [out.constant(type.element, byte).id for byte in string_bytes(token)])
-        if token == "splat":
+        if token == "splat" and type.kind == "vector":
             element = self.typed(Tokens(" ".join(tokens.bracketed())))
-            return self._composite(type, [element.id] * min(type.count, MAX_VECTOR_LENGTH))
+            return Value(out.builder.shared("OpConstantComposite", type.id, *[element.id] * type.count), type)
         if token in self.expressions:
             return self._expression(token, tokens)
         found = self._literals[token, type] = self._literal(type, token)
@@ -126,9 +126,7 @@ class Operands:
             raise ValueError(f"{len(elements)} elements for a {type.name}")
         out = self.out
         whole = Value(out.builder.shared("OpConstantComposite", type.id, *elements), type)
-        if type.kind != "vector" or [id in out.numbers for id in elements] != [True, True, True, False]:
-            return whole
-        if elements[3] not in (out.special(opcode, type.element).id for opcode in ("OpUndef", "OpPoison")):
+        if type.kind != "vector" or [id in out.undefined for id in elements] != [False, False, False, True]:
             return whole
         # clang stores a 3-vector as one of 4. What a shuffle leaves undefined counts as padding.
         with out.constant_expression():

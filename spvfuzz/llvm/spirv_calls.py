@@ -14,7 +14,7 @@ from spvfuzz.spirv.grammar import ID, Entry, Grammar, extended, grammar
 PREFIX = "__spirv_"
 
 # The name of the instruction, then of its result type where the operands leave that open, then its decorations.
-_NAME = re.compile(r"__spirv_(ocl_)?(\w+?)(?:_R[a-z]+\d*)?(_sat)?(_rt[ezpn])?")
+_NAME = re.compile(r"__spirv_(ocl_)?(\w+?)(?:_R[a-z]+\d*(_sat)?(_rt[ezpn])?)?")
 _QUERIES = {BUILT_IN_PREFIX + query.variable: query for query in opencl_c.WORK_ITEM_QUERIES.values()}
 
 # Vectors of Booleans are passed to and from these as vectors of bytes.
