@@ -148,7 +148,7 @@ _INEXACT: dict[str, Function] = {
 EXACT: dict[str, Function] = {
     "ceil": Function(np.ceil, monotone=True),
     "copysign": Function(np.copysign, open_where=lambda x, y: np.isnan(y) & ~np.isnan(x)),  # a NaN has any sign
-    "fclamp": _picks(truth.clamp, lambda x, low, high: low > high),
+    "fclamp": _picks(truth.clamp, lambda x, low, high: ~(low <= high)),
     "fdim": Function(truth.fdim, monotone=True, adds=True),
     "floor": Function(np.floor, monotone=True),
     "fma": Function(truth.fma, monotone=True),
@@ -269,7 +269,9 @@ def _sincos(m: Machine, inst: Inst) -> tuple[Value, Value]:
 def _lgamma_r(m: Machine, inst: Inst) -> tuple[Value, Value]:
     x = m.regs[inst.args[2]]
     sign = np.where(truth.is_pole_of_gamma(x.data), 0, np.where((x.data < 0) & (np.floor(x.data) % 2 == 1), -1, 1))
-    return _LGAMMA.of(m, inst, [x]), unspecified(m, inst, _integers(m, inst, sign, [x]), ~np.isfinite(x.data))
+    # At a pole OpenCL asks for 0 and C for 1 or -1. Drivers follow C, and a sign there means nothing.
+    free = truth.is_pole_of_gamma(x.data) | ~np.isfinite(x.data)
+    return _LGAMMA.of(m, inst, [x]), unspecified(m, inst, _integers(m, inst, sign, [x]), free)
 
 
 def _remquo(m: Machine, inst: Inst) -> tuple[Value, Value]:
