@@ -53,7 +53,10 @@ def parse_output(text: str, folder: Path) -> Expected:
     word, type_name, length, body = _head(text)
     ulps, tolerance = 0, 0.0
     is_float = values.dtype(type_name).kind == "f"
-    while stated := _TOLERANCE.search(body[-100:]):
+    body = " ".join(body.split()) if "tolerance" in body.lower() else body
+    for _ in range(2):  # absolute, and in ULPs
+        if not (stated := _TOLERANCE.search(body[-200:])):
+            break
         body = body[: -len(stated[0])].rstrip()
         if stated[2]:
             ulps = values.parse_integer(stated[1])

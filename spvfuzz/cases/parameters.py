@@ -39,7 +39,7 @@ class Parameter:
 def component(type: Type) -> np.dtype:
     """Integers count as signed: those of a kernel have no sign to go by."""
     scalar = type.scalar
-    if scalar.size > 8:
+    if not 0 < scalar.size <= 8:
         raise UnsupportedError(f"an argument of {scalar.width} bits")
     return np.dtype(f"<{'f' if scalar.kind == 'float' else 'i'}{scalar.size}")
 

@@ -136,9 +136,12 @@ def apply(header: Header, case: Case, folder: Path, own_local_size: bool) -> Cas
             elif key.startswith("clc_version"):
                 values.parse_integer(value)
     launches, notes, size = [], [], 0
+    # Of a key that stands several times the last counts, but each `spec` sets a constant of its own.
+    defaults = [*{entry.key: entry for entry in header.config if entry.key in _LAUNCH_KEYS - {"spec"}}.values()]
+    defaults += [entry for entry in header.config if entry.key == "spec"]
     for number, test in enumerate(header.tests, 1):
         try:
-            launch = _launch([entry for entry in header.config if entry.key != "name"] + test, folder, own_local_size)
+            launch = _launch(defaults + test, folder, own_local_size)
         except UnsupportedError as error:
             notes.append(f"test {number} is left out: {error}")
             continue
@@ -226,7 +229,7 @@ def _launch(entries: list[Entry], folder: Path, own_local_size: bool) -> Launch:
     args: dict[int, Arg] = {}
     expected: dict[int, Expected] = {}
     spec: dict[int, str] = {}
-    dimensions, must_fail, line = 1, False, 0
+    dimensions, must_fail, line, size = 1, False, 0, 0
     latest: tuple[dict, int] | None = None
     for key, value, line in entries:
         with _at(line):
@@ -245,7 +248,9 @@ def _launch(entries: list[Entry], folder: Path, own_local_size: bool) -> Launch:
             elif key == "bits_of":
                 _retype(latest, value.lower())
             elif key in ("arg_in", "arg_out"):
-                latest = _argument(key, value, folder, args, expected)
+                latest = table, number = _argument(key, value, folder, args, expected)
+                size += len(table[number].data)
+                check_data(size)
     for number, output in expected.items():
         args.setdefault(number, Arg("buffer", output.type, bytes(len(output.data))))
     global_size = sizes.fit(shape["global_size"] or (1,), dimensions)
@@ -271,7 +276,6 @@ def _argument(
         args[number] = arguments.parse_input(text, folder, number)
     else:
         expected[number] = arguments.parse_output(text, folder)
-    check_data(sum(len(each.data) for each in table.values()))
     if number in args and number in expected:
         if args[number].kind != "buffer":
             raise InputError(f"argument {number} has an arg_out but is no buffer")

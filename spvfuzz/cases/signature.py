@@ -32,10 +32,13 @@ _ATTEMPTS = (
     _Attempt(16, "moderate", None),
     _Attempt(16, "small", None),
     _Attempt(16, "small", "small"),
+    _Attempt(4, "moderate", None),
     _Attempt(1, "boundary", "small"),
     _Attempt(1, "moderate", "small"),
     _Attempt(1, "small", "small"),
     _Attempt(16, "small", "ones", spare=4096),
+    _Attempt(64, "small", None),  # a kernel with a local array may need a work-group that fills it
+    _Attempt(256, "small", None),
     _Attempt(1, "ones", "ones", spare=65536),
     _Attempt(1, "zeros", "ones", spare=65536),
     _Attempt(1, "zeros", "zeros"),
@@ -98,7 +101,7 @@ def _made_up(module: Module, kernel: str, given: Given) -> Iterator[Launch]:
         whole = given.global_size or (
             _trim((group[0] * _groups(group, attempt), *group[1:])) if group else (attempt.items,)
         )
-        local = group or (math.gcd(whole[0], 16),)
+        local = group or (math.gcd(whole[0], max(16, attempt.items)),)
         launch = Launch(kernel, whole, local, args, spec=spec)
         launches.append(_with_local_size(module, launch))
     attempts = enumerate(zip(launches, _ATTEMPTS, strict=True))
@@ -114,10 +117,11 @@ def _trim(shape: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def _distinct(launches: Iterator[Launch]) -> Iterator[Launch]:
-    earlier: list[Launch] = []
+    earlier = set()
     for launch in launches:
-        if launch not in earlier:
-            earlier.append(launch)
+        key = launch.global_size, launch.local_size, hash(tuple(launch.args.values()))
+        if key not in earlier:
+            earlier.add(key)
             yield launch
 
 

@@ -193,7 +193,7 @@ def test_a_bare_file_gets_launches_from_interesting_to_tame(load):
 
 def test_a_bare_shader_keeps_its_work_group_size(load):
     launches = candidates(load("a.spvasm", SHADER))
-    assert {(launch.global_size, launch.local_size) for launch in launches} == {((16,), (4,)), ((4,), (4,))}
+    assert {(launch.global_size, launch.local_size) for launch in launches} == {((n,), (4,)) for n in (4, 16, 64, 256)}
     assert all(list(launch.args) == [3] for launch in launches)
 
 
