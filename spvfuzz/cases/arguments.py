@@ -71,10 +71,16 @@ def parse_output(text: str, folder: Path) -> Expected:
     marks = " ".join(word if word.lower() == "repeat" else str(int(word != "?")) for word in _words(body))
     mask_type = values.type_name(np.uint8, values.components(type_name))
     known = parse_data(mask_type, count, marks if "?" in body else "repeat 1", folder, 0)
-    if is_float and ulps >> np.finfo(values.dtype(type_name)).nmant + 1:  # how piglit's tests say "any value"
+    if _allows_anything(type_name, ulps):
         known = bytes(len(known))
     unspecified = frozenset(np.flatnonzero(np.frombuffer(known, np.uint8) == 0).tolist())
     return Expected(type_name, data, ulps, tolerance, unspecified)
+
+
+def _allows_anything(type_name: str, ulps: int) -> bool:
+    """A tolerance of all the significand's bits is how piglit's tests say "any value"."""
+    component = values.dtype(type_name)
+    return component.kind == "f" and ulps >= 2 << np.finfo(component).nmant
 
 
 def _words(text: str) -> list[str]:
@@ -153,7 +159,7 @@ def render_output(expected: Expected, spill: Spill | None = None) -> Written:
     type_name = _fitting(expected.type, expected.data)
     numbers = values.unpack(type_name, expected.data)
     marks = np.zeros(len(expected.data) // numbers.itemsize, np.uint8)
-    marks[list(expected.unspecified)] = 1
+    marks[list(expected.unspecified)] = not _allows_anything(type_name, expected.ulps)
     open_elements = values.unpack(values.type_name(np.uint8, values.components(type_name)), marks.tobytes())
     exact = not (expected.ulps or expected.tolerance)
     # piglit passes anything where it expects an infinity, and takes -0 for 0: there only bit patterns can fail.

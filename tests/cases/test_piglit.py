@@ -205,3 +205,8 @@ def test_piglits_own_tests_read_and_round_trip():
     for case in cases:
         again = files.parse(files.render(case), case.language)
         assert replace(again, program="") == replace(case, program=""), case.file
+
+
+def test_a_tolerance_of_the_whole_significand_allows_anything():
+    line = "arg_out: 0 buffer float[2] 1 nan tolerance {} ulp"
+    assert [parse(line.format(n)).launches[0].expected[0].unspecified for n in (2**24 - 1, 2**24)] == [set(), {0, 1}]
