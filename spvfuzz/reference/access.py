@@ -19,7 +19,7 @@ _ALL = slice(None)
 
 
 def reach(
-    m: Machine, inst: Inst, pointer: Value, size: int, align: int, kind: int
+    m: Machine, inst: Inst, pointer: Value, size: int, align: int, kind: int, stored: np.ndarray | None = None
 ) -> Iterator[tuple[Object, Any, tuple]]:
     """For each object that active lanes access: the object, those lanes, and the index of their bytes in it."""
     m.observe(inst, pointer, "an address")
@@ -48,7 +48,7 @@ def reach(
             here = here & m.alive
         if target is not None and (not bad or here.any()):
             _check_object(m, inst, target, here, align, kind)
-            yield _index(m, inst, target, here, offsets, size, kind)
+            yield _index(m, inst, target, here, offsets, size, kind, stored)
         if not bad:
             return
 
@@ -83,7 +83,7 @@ def _check_object(m: Machine, inst: Inst, target: Object, here: np.ndarray, alig
 
 
 def _index(
-    m: Machine, inst: Inst, target: Object, here: np.ndarray, offsets: np.ndarray, size: int, kind: int
+    m: Machine, inst: Inst, target: Object, here: np.ndarray, offsets: np.ndarray, size: int, kind: int, stored: Any
 ) -> tuple[Object, Any, tuple]:
     everyone = here is m.mask and m.count == m.lanes
     lanes: Any = _ALL if everyone else np.flatnonzero(here)
@@ -103,7 +103,7 @@ def _index(
     target.logged += len(start)
     if target.logged <= MAX_LOGGED:
         flat = (start + rows * target.size)[:, 0]
-        target.log.append(Access(inst, kind, size, flat, np.flatnonzero(here), m.clock(target.storage)))
+        target.log.append(Access(inst, kind, size, flat, np.flatnonzero(here), m.clock(target.storage), stored))
     elif target.written:
         raise StopError("inconclusive", "too many accesses to one object to check for races", inst)
     return target, lanes, (rows, start + np.arange(size))
@@ -135,7 +135,7 @@ def load_bytes(m: Machine, inst: Inst, pointer: Value, size: int, align: int) ->
 
 def store_bytes(m: Machine, inst: Inst, pointer: Value, raw: Value, align: int, is_copy: bool = False) -> None:
     """A copy of whole objects may carry unset bytes into a buffer; any other store of them is observed there."""
-    for target, lanes, where in reach(m, inst, pointer, raw.data.shape[1], align, WRITE):
+    for target, lanes, where in reach(m, inst, pointer, raw.data.shape[1], align, WRITE, raw.data):
         stored = raw
         if raw.cause is not None and target.is_buffer and not m.options.keep_undefined:
             if is_copy:

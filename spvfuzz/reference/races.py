@@ -28,6 +28,7 @@ class Access(NamedTuple):
     offsets: np.ndarray  # of the lanes in `lanes`
     lanes: np.ndarray
     clock: Clock
+    stored: np.ndarray | None  # the bytes of a plain write: a row for all lanes, or one for each of the machine's
 
 
 class Race(NamedTuple):
@@ -41,7 +42,8 @@ class Conflicts(NamedTuple):
     unordered: set[int]  # those among them for which the final value does too
 
 
-def find_conflicts(log: list[Access]) -> Conflicts:
+def find_conflicts(log: list[Access], strict: bool) -> Conflicts:
+    """Unless `strict`, work-items that only store the same value to one place do not race: real kernels rely on it."""
     contended: set[int] = set()
     unordered: set[int] = set()
     if all(access.kind in (READ, ATOMIC_READ) for access in log):
@@ -80,11 +82,14 @@ def find_conflicts(log: list[Access]) -> Conflicts:
         ((cell, subgroup, barriers, subgroup_barriers), item),
     ]
     race = None
+    content = None if strict else _contents(log, unit)[keep]
     for keys, who in levels:
         slot = _slots(keys)
         plain_read, atomic_write = kind == READ, kind >= UNORDERED
         for first, second in ((kind == WRITE, np.ones(len(kind), bool)), (atomic_write, plain_read)):
             clash = _differ(slot, who, first | second) & _present(slot, first) & _present(slot, second)
+            if content is not None:
+                clash &= _present(slot, kind != WRITE) | _differ(slot, content, kind == WRITE)
             if race is None and clash.any():
                 here = slot == slot[clash.argmax()]
                 for a in np.flatnonzero(here & first).tolist():
@@ -99,6 +104,15 @@ def find_conflicts(log: list[Access]) -> Conflicts:
         contended.update(id(log[at].inst) for at in np.unique(entry[clash]))
         unordered.update(id(log[at].inst) for at in np.unique(entry[mixed]))
     return Conflicts(race, contended, unordered)
+
+
+def _contents(log: list[Access], unit: int) -> np.ndarray:
+    """For each cell of each access, a number that is the same where the same bytes are stored."""
+    cells = []
+    for access in log:
+        stored = np.zeros((1, access.size), np.uint8) if access.stored is None else access.stored
+        cells.append(stored[access.lanes % len(stored)].reshape(-1, unit))
+    return np.unique(np.concatenate(cells).view(f"V{unit}")[:, 0], return_inverse=True)[1]
 
 
 def _slots(keys: tuple[np.ndarray, ...]) -> np.ndarray:

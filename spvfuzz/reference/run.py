@@ -46,10 +46,8 @@ def evaluate(module: Module, launch: Launch, options: Options | None = None) -> 
 def _under_every_choice(first: Shared) -> Outcome:
     """What the launch leaves to the driver is tried in several ways, and what changes with it is unspecified."""
     launch, options = first.launch, first.options
-    stated = required_local_size(first.module, launch) or launch.local_size
-    local_sizes = [stated] if stated else _local_sizes(launch.global_size)
     outcome = None
-    for local_size in local_sizes:
+    for local_size in local_sizes(first.module, launch):
         items = math.prod(local_size)
         if items > MAX_GROUP_SIZE:
             raise UnsupportedError(f"a work-group of more than {MAX_GROUP_SIZE} work-items")
@@ -68,10 +66,14 @@ def _under_every_choice(first: Shared) -> Outcome:
     return outcome
 
 
-def _local_sizes(global_size: tuple[int, ...]) -> list[tuple[int, ...]]:
+def local_sizes(module: Module, launch: Launch) -> list[tuple[int, ...]]:
+    """The work-group size that is stated, or else some that a driver might pick."""
+    if stated := required_local_size(module, launch) or launch.local_size:
+        return [stated]
+
     def up_to(most: int) -> tuple[int, ...]:
         sizes = []
-        for whole in global_size:
+        for whole in launch.global_size:
             sizes.append(next(size for size in range(min(whole, most), 0, -1) if whole % size == 0))
             most //= sizes[-1]
         return tuple(sizes)
@@ -134,7 +136,11 @@ def _settled(template: Shared, local_size: tuple[int, ...], subgroup_size: int) 
             stop = error
         finished = stop is None
         stop = shared.first_stop or stop
-        conflicts = [find_conflicts(target.log) for target in shared.retired if target.log and target.written]
+        conflicts = [
+            find_conflicts(target.log, shared.options.strict)
+            for target in shared.retired
+            if target.log and target.written
+        ]
         contended = contended.union(*(found.contended for found in conflicts))
         unordered = unordered.union(*(found.unordered for found in conflicts))
         if (contended, unordered) != (shared.contended, shared.unordered):

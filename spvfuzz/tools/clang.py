@@ -49,6 +49,9 @@ class Clang(LlvmTool):
         fixed = ["-c", "-target", triple, "-emit-llvm", "-fno-crash-diagnostics", *unlock]
         return [*fixed, *jobs.build_options(job.case), *job.flags, "-x", language, source, "-o", target]
 
+    def heeds(self, consumer: str | None) -> bool:
+        return consumer in ("llc", "opt")
+
     def random_flags(self, rng: Random, case: Case | None = None) -> Flags:
         return (rng.choice(("-O0", "-O0", "-O0", "-O1", "-O2", "-O2", "-O2", "-O3", "-Os")),)
 

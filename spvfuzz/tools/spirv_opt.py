@@ -33,6 +33,7 @@ _OPENING = ("--inline-entry-points-exhaustive", "--eliminate-local-single-block"
 class SpirvOpt(Program):
     forms = MappingProxyType({Form.SPIRV: Form.SPIRV})
     default_flags = (("-O",),)
+    has_passes = True
     declines = re.compile(r"Unknown flag|Invalid value passed to --target-env|unreachable blocks during merge return")
 
     def arguments(self, job: Job, source: str, target: str) -> list[str]:

@@ -27,6 +27,7 @@ _SETUP_SIGNS = re.compile(
 class Tool(ABC):
     forms: Mapping[Form, Form]  # what it writes for each form that it reads
     default_flags: tuple[Flags, ...] = ((),)  # the flag sets that `run` tries
+    has_passes = False  # its flags are a list of passes, of which any prefix can be run
     declines: ClassVar[re.Pattern[str] | None] = None  # how it says cleanly that it does not support a feature
 
     def __init__(self, release: Release, spec: str) -> None:
@@ -49,6 +50,10 @@ class Tool(ABC):
     def random_flags(self, rng: Random, case: Case | None = None) -> Flags:
         """Flags for a campaign. None of them may change what `case` computes."""
         return rng.choice(self.default_flags)
+
+    def heeds(self, consumer: str | None) -> bool:
+        """Whether what it emits depends on this tool coming next."""
+        return False
 
     def expand_flags(self, flags: Flags) -> Flags:
         """The same request in the smallest steps that the tool can name."""

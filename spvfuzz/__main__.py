@@ -1,0 +1,5 @@
+"""`python -m spvfuzz`."""
+
+from spvfuzz.cli.main import main
+
+main()

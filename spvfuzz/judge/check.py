@@ -1,0 +1,172 @@
+"""Checks a case along routes and gives the verdict."""
+
+import itertools
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from spvfuzz.cases.case import Case
+from spvfuzz.errors import InputError, SetupError, UnsupportedError
+from spvfuzz.judge import sampling, vote
+from spvfuzz.judge.finding import Finding
+from spvfuzz.judge.oracle import Oracle, consult, interpret, trusting
+from spvfuzz.judge.routes import Route, form_of, parse_route
+from spvfuzz.judge.validity import objection
+from spvfuzz.judge.walk import Point, Stage, Walk
+from spvfuzz.reference.options import Options
+from spvfuzz.reference.outcome import Outcome
+from spvfuzz.spirv.binary import encode
+from spvfuzz.spirv.module import Module
+from spvfuzz.tools.base import Limits, Status
+from spvfuzz.tools.tool import Flags
+from spvfuzz.tools.toolbox import Toolbox
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class RouteResult:
+    route: Route  # as it was asked for
+    stages: tuple[str, ...]  # each tool that was reached, with its version
+    flags: Mapping[str, Flags]
+    status: str  # "ok", "unsupported", "unchecked" (it ran, but could not be judged), "not run", or a finding's kind
+    note: str = ""
+    finding: Finding | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    verdict: Literal["agree", "disagree", "undefined", "inconclusive"]
+    reference: Oracle
+    routes: tuple[RouteResult, ...]
+    findings: tuple[Finding, ...]  # one for each signature
+    by_vote: bool = False
+
+
+class Judge:
+    def __init__(self, toolbox: Toolbox, limits: Limits | None = None) -> None:
+        self.toolbox = toolbox
+        self.limits = limits or Limits()
+
+    def consult(self, case: Case, max_steps: int = Options.max_steps) -> Oracle:
+        return consult(self.toolbox, case, self.limits, max_steps)
+
+    def check(self, case: Case, routes: Sequence[Route], outcome: Outcome | None = None) -> Result:
+        """`outcome` is for a generated case, which is then neither validated nor evaluated unless a tool fails on it.
+
+        Raises InputError where a named route or a launch does not fit the case, and SetupError for a broken tool.
+        """
+        result = self._along(trusting(case, outcome) if outcome else self.consult(case), routes)
+        if outcome and result.findings and (doubt := self._vouch(result.reference.case)):
+            _log.warning("a generated case is not valid (%s): %s", case.origin, doubt)
+            return Result("inconclusive", replace(result.reference, status="invalid", reason=doubt), (), ())
+        return result
+
+    def _vouch(self, case: Case) -> str:
+        """What is wrong with a generated case, if anything."""
+        if case.twin is None:
+            assert isinstance(case.program, Module)
+            return objection(self.toolbox, encode(case.program), case, str(case.target_env), self.limits) or ""
+        reply = self.toolbox.lower_source(case, self.limits).reply
+        return reply.log.strip()[:300] if reply.status is Status.REJECTED else ""
+
+    def reproduces(self, finding: Finding, candidate: Case, max_steps: int = Options.max_steps) -> Finding | None:
+        """The same finding in another case, on that case's route and flags. None if it is less defined, or invalid."""
+        try:
+            oracle = self.consult(candidate, max_steps)
+            if oracle.status not in ("ok", finding.reference):
+                return None
+            route = parse_route(str(candidate.route or finding.case.route), candidate.flags)
+            routes = [route, *(Route((name,)) for name in self._voters(finding))]
+            found = self._along(oracle, routes).findings
+        except (InputError, UnsupportedError):
+            return None
+        wanted = finding.kind, finding.tool, finding.symptom, finding.culprit
+        return next(
+            (other for other in found if (other.kind, other.tool, other.symptom, other.culprit) == wanted), None
+        )
+
+    def _voters(self, finding: Finding) -> list[str]:
+        """The other drivers without which a finding that rests on them cannot be had again."""
+        if finding.by_vote:
+            return [name for name in self.toolbox.installed() if name in ("pocl", "intel", "oclgrind", "rusticl")]
+        return list(finding.suspects[1:]) if finding.tool == "reference" else []
+
+    def _along(self, oracle: Oracle, routes: Sequence[Route]) -> Result:
+        plans = [(route, stages) for route in routes for stages in self._variants(route, oracle.case)]
+        if oracle.status == "invalid":
+            skipped = (
+                _result(route, stages, Point((), None, status="not run", note="the input is not valid"))
+                for route, stages in plans
+            )
+            return Result("inconclusive", oracle, tuple(skipped), ())
+        walk = Walk(self.toolbox, self.limits, oracle)
+        points = [walk.follow(stages) for _, stages in plans]
+        if (wider := _with_disputed_groups(oracle, points)) is not oracle:
+            oracle, walk = wider, Walk(self.toolbox, self.limits, wider)
+            points = [walk.follow(stages) for _, stages in plans]
+        by_vote = oracle.status in ("unsupported", "inconclusive")
+        points = vote.hold(walk, points) if by_vote else vote.overrule_reference(points)
+        findings = {point.finding.id: point.finding for point in reversed(points) if point.finding}
+        results = tuple(_result(route, stages, point) for (route, stages), point in zip(plans, points, strict=True))
+        agreed = [point for point in points if point.status == "ok" and (not by_vote or point.buffers)]
+        verdict: Literal["agree", "disagree", "undefined", "inconclusive"] = "inconclusive"
+        if findings:
+            verdict = "disagree"
+        elif oracle.status == "undefined":
+            verdict = "undefined"
+        elif by_vote:
+            verdict = "agree" if agreed and len(agreed) == sum(bool(point.buffers) for point in points) else verdict
+        elif agreed or any(not route.specs for route in routes):
+            verdict = "agree"
+        return Result(verdict, oracle, results, tuple(reversed(findings.values())), by_vote and bool(agreed))
+
+    def _variants(self, route: Route, case: Case) -> Iterator[list[Stage]]:
+        """The route once for each choice of the flags that it leaves open."""
+        try:
+            tools = self.toolbox.chain(route.specs, form_of(case))
+        except SetupError as error:
+            if not route.optional:
+                raise
+            _log.warning("passing over the route %s: %s", route, error)
+            return
+        if tools is None and not route.optional:
+            raise InputError(f"the route {route} cannot take a {case.language.value} file")
+        choices = {
+            tool.name: [route.flags[tool.name]] if tool.name in route.flags else tool.default_flags
+            for tool in tools or ()
+        }
+        for chosen in itertools.product(*choices.values()) if tools else ():
+            flags = dict(zip(choices, chosen, strict=True))
+            yield [(tool, flags[tool.name]) for tool in tools or ()]
+
+
+def _result(route: Route, stages: Sequence[Stage], point: Point) -> RouteResult:
+    stages = point.stages or stages
+    labels = tuple(tool.label for tool, _ in stages)
+    flags = {tool.name: flags for tool, flags in stages if flags}
+    return RouteResult(route, labels, flags, str(point.status), point.note, point.finding)
+
+
+def _with_disputed_groups(oracle: Oracle, points: Sequence[Point]) -> Oracle:
+    """Of a launch that was only sampled, interpret too the work-groups on whose output drivers or the header differ."""
+    if oracle.status != "ok" or oracle.module is None:
+        return oracle
+    for at, (launch, options) in enumerate(zip(oracle.case.launches, oracle.options, strict=True)):
+        if options.groups is None:
+            continue
+        answers = [point.buffers[at] for point in points if point.buffers]
+        answers.append({index: expected.data for index, expected in launch.expected.items()})
+        if more := sampling.disputed_groups(launch, answers) - set(options.groups):
+            options = replace(options, groups=tuple(sorted({*options.groups, *more})))
+            assert oracle.module is not None
+            outcome = interpret(oracle.module, launch, options)
+            oracle = replace(
+                oracle,
+                options=(*oracle.options[:at], options, *oracle.options[at + 1 :]),
+                outcomes=(*oracle.outcomes[:at], outcome, *oracle.outcomes[at + 1 :]),
+            )
+            if outcome.status != "ok":
+                return replace(oracle, status=outcome.status, reason=outcome.explain())
+    return oracle

@@ -1,0 +1,74 @@
+"""A fault of one tool, with the case and route that show it."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from spvfuzz.cases.case import Case
+from spvfuzz.reference.compare import Difference
+from spvfuzz.spirv.module import Module
+
+_TOKEN = re.compile(r"\w+|[^\w\s]")
+
+
+class Kind(StrEnum):
+    WRONG_RESULT = "wrong-result"
+    INVALID_OUTPUT = "invalid-output"
+    CRASH = "crash"
+    HANG = "hang"
+    FALSE_REJECT = "false-reject"
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: Kind
+    tool: str
+    version: str
+    symptom: str  # what the tool did, without ids, numbers or paths
+    evidence: str  # for a person: the tool's own words, or the values that differ
+    case: Case  # with the shortest route, the flags, the target environment and the expected values
+    culprit: str = ""  # the pass after which the fault first shows
+    operations: tuple[str, ...] | None = None  # of a reduced wrong result: what is left of the case, plumbing aside
+    suspects: tuple[str, ...] = ()  # where more than one could be at fault, the likeliest first
+    differences: tuple[tuple[int, Difference], ...] = ()  # each with the index of its launch
+    reference: str = "ok"  # the reference's status for the case
+    by_vote: bool = False
+
+    @property
+    def signature(self) -> str:
+        text = f"{self.symptom} in {self.culprit}" if self.culprit else self.symptom
+        return f"{text}: {', '.join(self.operations)}" if self.operations else text
+
+    @property
+    def provisional(self) -> bool:
+        """Whether other faults may share the signature until the case is reduced and the signature refined."""
+        return self.operations is None and self.kind in (Kind.WRONG_RESULT, Kind.HANG)
+
+    @property
+    def id(self) -> str:
+        return hashlib.sha256(f"{self.kind} {self.tool} {self.signature}".encode(errors="replace")).hexdigest()[:8]
+
+    def record(self, path: str) -> dict[str, Any]:
+        """As `--json` writes a finding that was seen once, in the file at `path`."""
+        return {
+            "id": self.id,
+            "kind": self.kind.value,
+            "tool": self.tool,
+            "version": self.version,
+            "signature": self.signature,
+            "count": 1,
+            "case": path,
+            "size": size(self.case),
+            "merged": [],
+            "suspects": list(self.suspects or [self.tool]),
+            "route": self.case.route,
+            "flags": {name: list(flags) for name, flags in self.case.flags.items()},
+            "evidence": self.evidence,
+        }
+
+
+def size(case: Case) -> int:
+    """Instructions or tokens."""
+    return len(case.program.insts) if isinstance(case.program, Module) else len(_TOKEN.findall(case.program))

@@ -1,0 +1,109 @@
+"""Routes: how they are written, and which ones a case takes when the user names none."""
+
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from spvfuzz.cases.case import Case, Language
+from spvfuzz.errors import InputError
+from spvfuzz.tools.base import Form
+from spvfuzz.tools.opencl import Driver
+from spvfuzz.tools.tool import Flags
+from spvfuzz.tools.toolbox import KINDS, Toolbox, unknown_tool
+
+REFERENCE = "reference"
+MAX_STAGES = 16
+_ALWAYS = ("spirv-val", "spirv-opt", "clang", "llvm-spirv", "pocl")  # installed on demand
+_DRIVER = "*"
+_SHAPES = {
+    Form.SOURCE: (
+        "clang,llvm-spirv,spirv-opt",
+        "clang,llvm-spirv,spirv-val",
+        "clang,opt",
+        "clang,llc",
+        "*",
+        "clang,llvm-spirv,*",
+    ),
+    Form.LLVM: ("llvm-spirv,spirv-opt", "llvm-spirv,spirv-val", "opt", "llc", "llvm-spirv,*"),
+    Form.SPIRV: ("spirv-val", "spirv-opt", "llvm-spirv", "*"),
+}
+
+
+@dataclass(frozen=True)
+class Route:
+    specs: tuple[str, ...]  # none for the reference alone
+    flags: Mapping[str, Flags] = field(default_factory=dict)  # by bare name; a tool without any tries its defaults
+    optional: bool = False  # nobody named it, so it is passed over if it does not fit or cannot be set up
+
+    def __str__(self) -> str:
+        return ",".join(self.specs) or REFERENCE
+
+
+def bare(spec: str) -> str:
+    return spec.partition("@")[0]
+
+
+def form_of(case: Case) -> Form:
+    return {Language.SPIRV: Form.SPIRV, Language.LLVM: Form.LLVM}.get(case.language, Form.SOURCE)
+
+
+def parse_route(text: str, flags: Mapping[str, Flags] | None = None) -> Route:
+    specs = [spec.strip().lower() for spec in text.split(",")]
+    if not all(bare(spec) and not spec.endswith("@") for spec in specs) or len(specs) > MAX_STAGES:
+        raise InputError(
+            f"a route is up to {MAX_STAGES} tools joined by commas, such as clang,llvm-spirv@19: not {text[:80]!r}"
+        )
+    return Route(tuple(spec for spec in specs if spec != REFERENCE), flags or {})
+
+
+def parse_flags(options: Iterable[str], toolbox: Toolbox) -> dict[str, Flags]:
+    """From `--flags 'name=-O2 ...'`."""
+    flags = {}
+    for option in options:
+        name, equals, text = option.partition("=")
+        name = bare(name.strip().lower())
+        if not equals or not name:
+            raise InputError(f"--flags takes NAME=FLAGS, such as 'clang=-O2', not {option[:80]!r}")
+        if name not in (*KINDS, *map(bare, toolbox.overrides)) and name not in toolbox.other_devices:
+            raise unknown_tool(name, KINDS)
+        try:
+            flags[name] = tuple(shlex.split(text))
+        except ValueError as error:
+            raise InputError(f"--flags {name}: {str(error).lower()}") from None
+    return flags
+
+
+def choose_routes(toolbox: Toolbox, case: Case, named: Sequence[str], flags: Mapping[str, Flags]) -> list[Route]:
+    """The routes named; else the one that a saved case records; else all that are installed and fit.
+
+    The user's own builds stand in for their tools, and leave only the routes that go through them.
+    """
+    flags = {**case.flags, **flags}
+    if named:
+        return [parse_route(text, flags) for text in named]
+    own = toolbox.overrides
+    if case.route:
+        saved = parse_route(case.route, flags)
+        if not own:
+            return [saved]
+        if routes := _through(own, [saved.specs]):
+            return [Route(specs, flags) for specs in routes]
+    names = list(dict.fromkeys([*_ALWAYS, *map(bare, toolbox.installed())]))
+    drivers = [name for name in names if issubclass(KINDS.get(name, Driver), Driver)]
+    shapes = [shape.replace(_DRIVER, name).split(",") for shape in _SHAPES[form_of(case)] for name in drivers]
+    routes = list(dict.fromkeys(tuple(shape) for shape in shapes if set(shape) <= set(names)))
+    if own:
+        routes = _through(own, routes)
+    elif form_of(case) is not Form.SPIRV:  # whatever a stage emits is validated anyway
+        routes = [specs for specs in routes if specs[-1] != "spirv-val"]
+    return [Route(specs, flags, optional=True) for specs in routes]
+
+
+def _through(own: Iterable[str], routes: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    found = [
+        tuple(build if bare(spec) == bare(build) else spec for spec in specs)
+        for build in own
+        for specs in routes
+        if bare(build) in map(bare, specs)
+    ]
+    return list(dict.fromkeys(found))

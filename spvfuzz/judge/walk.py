@@ -1,0 +1,290 @@
+"""Takes one case through routes, stage by stage, and finds the first stage that departs from the reference."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from spvfuzz.cases.case import Case
+from spvfuzz.errors import InputError, SetupError, SpvfuzzError
+from spvfuzz.judge import validity
+from spvfuzz.judge.finding import Finding, Kind
+from spvfuzz.judge.oracle import Oracle, interpret, relaxed
+from spvfuzz.judge.routes import form_of
+from spvfuzz.judge.signatures import first_error, generalise, symptom
+from spvfuzz.llvm.reader import read
+from spvfuzz.reference.compare import Difference, differences, exact
+from spvfuzz.reference.options import Options, Origin
+from spvfuzz.reference.outcome import Outcome
+from spvfuzz.reference.value import Value
+from spvfuzz.spirv import binary
+from spvfuzz.spirv.module import Module
+from spvfuzz.tools import jobs
+from spvfuzz.tools.base import Artifact, Form, Job, Limits, Reply, Status
+from spvfuzz.tools.opencl import Driver
+from spvfuzz.tools.tool import Flags, Tool
+from spvfuzz.tools.toolbox import Toolbox
+
+Stage = tuple[Tool, Flags]
+Buffers = Sequence[Mapping[int, Value]]  # for each launch
+
+_KINDS = {
+    Status.REJECTED: Kind.FALSE_REJECT,
+    Status.CRASH: Kind.CRASH,
+    Status.OUT_OF_MEMORY: Kind.CRASH,
+    Status.HANG: Kind.HANG,
+}
+_BUILT_ON_TRANSLATOR = ("pocl", "intel")
+_BRIEF_STEPS = 100_000  # a launch this short ends well within any time limit, even on a simulator
+_SHOWN = 8
+_ENDLESS = "its output did not end within the reference's budget"
+
+
+@dataclass(frozen=True)
+class Point:
+    """How far a route has come."""
+
+    stages: tuple[Stage, ...]
+    artifact: Artifact | None  # None once the route cannot go on
+    outcomes: tuple[Outcome, ...] | None = None  # of the artifact, where the reference found it right
+    unchecked: tuple[str, ...] = ()  # the tools whose output, since the last that was found right, could not be judged
+    from_llvm: bool = False
+    status: str = "ok"  # or "unsupported", "unchecked", "not run", or the kind of the finding
+    note: str = ""
+    finding: Finding | None = None
+    buffers: tuple[Mapping[int, bytes], ...] = ()  # what a driver gave
+
+
+class Walk:
+    def __init__(self, toolbox: Toolbox, limits: Limits, oracle: Oracle) -> None:
+        self.toolbox, self.limits, self.oracle = toolbox, limits, oracle
+        self.case = oracle.case
+        self.env = str(self.case.target_env)
+        self._points: dict[tuple[Any, ...], Point] = {}
+
+    @cached_property
+    def _start(self) -> Point:
+        program, form = self.case.program, form_of(self.case)
+        data = binary.encode(program) if isinstance(program, Module) else program.encode(errors="surrogateescape")
+        outcomes = self.oracle.outcomes if self.oracle.status == "ok" else None
+        return Point((), Artifact(form, data), outcomes, from_llvm=form is not Form.SPIRV)
+
+    def follow(self, stages: Sequence[Stage]) -> Point:
+        """Where the route ends. A prefix that another route has taken is not run again."""
+        point = self._start
+        for at, stage in enumerate(stages):
+            consumer = stages[at + 1][0].name if at + 1 < len(stages) else None
+            consumer = consumer if stage[0].heeds(consumer) else None
+            key = (id(point), stage, consumer)
+            if key not in self._points:
+                self._points[key] = self._blame(point, stage, consumer)
+            point = self._points[key]
+            if point.artifact is None:
+                break
+        return point
+
+    def _blame(self, before: Point, stage: Stage, consumer: str | None) -> Point:
+        point = self._advance(before, stage, consumer)
+        tool, flags = stage
+        if point.finding is None or before.artifact is None:
+            return point
+        if tool.name in _BUILT_ON_TRANSLATOR and before.artifact.form is Form.SPIRV:
+            inner = self._in_translator(before)
+            if inner and (inner.kind is Kind.WRONG_RESULT) == (point.finding.kind is Kind.WRONG_RESULT):
+                return replace(point, finding=inner, status=inner.kind, note=f"{point.note} (as llvm-spirv -r alone)")
+        if tool.has_passes and point.finding.kind is not Kind.HANG:
+            return replace(
+                point, finding=replace(point.finding, culprit=self._culprit(before, tool, flags, point.finding))
+            )
+        return point
+
+    def _in_translator(self, before: Point) -> Finding | None:
+        try:
+            return self.follow([*before.stages, (self.toolbox.stock("llvm-spirv"), ())]).finding
+        except SetupError:
+            return None
+
+    def _culprit(self, before: Point, tool: Tool, flags: Flags, finding: Finding) -> str:
+        """The pass that ends the shortest failing prefix of the pass list, if the fault needs any pass at all."""
+        passes = tool.expand_flags(flags)
+
+        def fails(count: int) -> bool:
+            other = self._advance(before, (tool, passes[:count]), None).finding
+            return other is not None and (other.kind, other.symptom) == (finding.kind, finding.symptom)
+
+        if not passes or (passes != flags and not fails(len(passes))):
+            return ""
+        good, bad = -1, len(passes)
+        while bad - good > 1:
+            middle = (good + bad) // 2 if bad - good > 4 else bad - 1
+            good, bad = (good, middle) if fails(middle) else (middle, bad)
+        return passes[bad - 1].partition("=")[0] if bad else ""
+
+    def _advance(self, before: Point, stage: Stage, consumer: str | None) -> Point:
+        tool, flags = stage
+        assert before.artifact is not None
+        point = Point((*before.stages, stage), None, None, before.unchecked, before.from_llvm)
+        is_driver = isinstance(tool, Driver)
+        if is_driver and (self.oracle.status == "undefined" or before.note == _ENDLESS):
+            return replace(point, status="not run", note="the kernel is undefined, or may not end")
+        job = Job(before.artifact, self.case, self.env, flags, consumer, self.limits)
+        reply = tool.run(job)
+        if reply.status is Status.UNSUPPORTED:
+            return replace(point, status="unsupported", note=first_error(reply.log) or reply.ending)
+        if reply.status is not Status.OK:
+            return self._failed(point, job, reply)
+        if is_driver:
+            return self._ran(before, replace(point, buffers=reply.buffers))
+        assert reply.output is not None
+        if reply.output == before.artifact:
+            return replace(before, stages=point.stages)
+        return self._emitted(before, point, reply.output)
+
+    def _failed(self, point: Point, job: Job, reply: Reply) -> Point:
+        tool = point.stages[-1][0]
+        note = first_error(reply.log) if reply.status is Status.REJECTED else ""
+        point = replace(point, note=note or reply.ending)
+        excused = self.case.expect_build_fail and reply.status is Status.REJECTED
+        if isinstance(tool, Driver):
+            # What happens at run time is the driver's fault only if the kernel is known to be defined, and brief.
+            long = any(outcome.steps > _BRIEF_STEPS for outcome in self.oracle.outcomes) or self._sampled
+            overworked = long and reply.status in (Status.HANG, Status.OUT_OF_MEMORY)
+            if self.oracle.status != "ok" or point.unchecked or overworked:
+                excused |= reply.status is Status.REJECTED or (
+                    tool.run(replace(job, case=replace(self.case, launches=()))).status is not reply.status
+                )
+        elif reply.status is Status.REJECTED and self.oracle.module is None and len(point.stages) == 1:
+            excused = True  # nothing has vouched for the input
+        if excused:
+            return replace(point, status="unchecked")
+        evidence = f"{tool.label}: {reply.ending}\n{reply.log.strip()[:4000]}".strip()
+        return self._found(replace(point, unchecked=()), _KINDS[reply.status], symptom(reply), evidence)
+
+    @property
+    def _sampled(self) -> bool:
+        return any(options.groups is not None for options in self.oracle.options)
+
+    def _emitted(self, before: Point, point: Point, output: Artifact) -> Point:
+        tool = point.stages[-1][0]
+        assert before.artifact is not None
+        same_language = before.artifact.form is output.form is Form.SPIRV
+        point = replace(point, from_llvm=before.from_llvm or output.form is Form.LLVM)
+        if output.form is Form.SPIRV:
+            # A compiler is not told the environment, so what came through one is held to the core rules only.
+            env = (
+                validity.universal((1, output.data[5] if len(output.data) > 5 else 0)) if point.from_llvm else self.env
+            )
+            complaint = validity.objection(self.toolbox, output.data, self.case, env, self.limits)
+            if complaint is None:
+                return replace(point, status="unchecked", note="spirv-val crashed or hung on its output")
+            if complaint:
+                point = replace(point, note=first_error(complaint), unchecked=())
+                evidence = (
+                    f"{tool.label} exits 0, but spirv-val --target-env {env} refuses its output:\n{complaint[:4000]}"
+                )
+                return self._found(point, Kind.INVALID_OUTPUT, generalise(point.note), evidence)
+        unchecked = replace(point, artifact=output, unchecked=(*point.unchecked, tool.name), status="unchecked")
+        if self.oracle.status != "ok":
+            return replace(unchecked, note="its output is valid" if output.form is Form.SPIRV else "it compiles")
+        try:
+            outcomes = self._interpret(output, tool, point.from_llvm)
+        except SetupError:
+            raise
+        except SpvfuzzError as error:
+            if isinstance(error, InputError) and same_language and before.outcomes:
+                return self._found(
+                    replace(point, note=str(error)), Kind.WRONG_RESULT, "the kernel's interface changed", str(error)
+                )
+            return replace(unchecked, note=str(error))
+        for outcome, original in zip(outcomes, self.oracle.outcomes, strict=True):
+            endless = outcome.steps > _budget(original)
+            if outcome.status == "undefined" and before.outcomes and not self._relaxations(point):
+                evidence = f"The output of {tool.label} is undefined, and its input was not: {outcome.explain()}"
+                return self._found(replace(point, note=outcome.reason), Kind.WRONG_RESULT, "wrong result", evidence)
+            if outcome.status != "ok":
+                return replace(unchecked, note=_ENDLESS if endless else outcome.explain())
+        checked = replace(point, artifact=output, outcomes=outcomes, unchecked=())
+        return self._compare(before, point, [outcome.buffers for outcome in outcomes], same_language) or checked
+
+    def _interpret(self, output: Artifact, tool: Tool, from_llvm: bool) -> tuple[Outcome, ...]:
+        if output.form is Form.LLVM:
+            module, origin = read(self.toolbox.llvm_text(output, tool, self.limits)), Origin.LLVM
+        else:
+            module, origin = jobs.module_of(output.data), Origin.TRANSLATED if from_llvm else Origin.SPIRV
+        return tuple(
+            interpret(
+                module,
+                launch,
+                replace(options, origin=origin, strict=False, keep_undefined=True, max_steps=_budget(outcome)),
+            )
+            for launch, options, outcome in zip(
+                self.case.launches, self.oracle.options, self.oracle.outcomes, strict=True
+            )
+        )
+
+    def _ran(self, before: Point, point: Point) -> Point:
+        if self.oracle.status != "ok":
+            return replace(point, status="unchecked", note="it ran")
+        actual = [{index: exact(data) for index, data in buffers.items()} for buffers in point.buffers]
+        return self._compare(before, point, actual, False) or point
+
+    def _relaxations(self, point: Point) -> list[Options]:
+        """For each launch, the options under the flags and device of this route; empty if they allow no more."""
+        last = point.stages[-1][0]
+        flush = isinstance(last, Driver) and not last.capabilities.denormals
+        flags = [flag for _, each in point.stages for flag in each]
+        looser = [relaxed(options, flags, flush) for options in self.oracle.options]
+        return looser if looser != list(self.oracle.options) else []
+
+    def _differences(self, allowed: Sequence[Outcome], actual: Buffers, refine: bool) -> list[tuple[int, Difference]]:
+        return [
+            (at, difference)
+            for at, launch in enumerate(self.case.launches)
+            for difference in differences(allowed[at].buffers, actual[at], launch, refine)
+        ]
+
+    def _compare(self, before: Point, point: Point, actual: Buffers, same_language: bool) -> Point | None:
+        """A stage is at fault if what it gives is allowed neither by the case nor by the stage's own input."""
+        found = self._differences(
+            before.outcomes or self.oracle.outcomes, actual, same_language and bool(before.outcomes)
+        )
+        if found and before.stages:
+            found = self._differences(self.oracle.outcomes, actual, same_language)
+        if found and (looser := self._relaxations(point)) and self.oracle.module:
+            pairs = zip(self.case.launches, looser, strict=True)
+            outcomes = [interpret(self.oracle.module, launch, options) for launch, options in pairs]
+            if any(outcome.status != "ok" for outcome in outcomes):
+                return replace(point, status="unchecked", note="its flags or its device leave the result open")
+            found = self._differences(outcomes, actual, False)
+        if not found:
+            return None
+        lines = [
+            f"test {at + 1}, " * (len(actual) > 1) + f"arg {d.arg}[{d.element}] is {d.actual}, expected {d.expected}"
+            for at, d in found[:_SHOWN]
+        ]
+        evidence = "\n".join([*lines, *["and more"] * (len(found) > _SHOWN)])
+        point = self._found(replace(point, note=lines[0]), Kind.WRONG_RESULT, "wrong result", evidence)
+        return replace(point, finding=point.finding and replace(point.finding, differences=tuple(found)))
+
+    def _found(self, point: Point, kind: Kind, symptom: str, evidence: str) -> Point:
+        tool = point.stages[-1][0]
+        suspects = (tool.name, *reversed(point.unchecked)) if point.unchecked else ()
+        case = self.case_along(point.stages)
+        finding = Finding(
+            kind, tool.name, tool.version, symptom, evidence, case, suspects=suspects, reference=self.oracle.status
+        )
+        return replace(point, artifact=None, status=kind, finding=finding)
+
+    def case_along(self, stages: Sequence[Stage]) -> Case:
+        """The case as it is saved: with the reference's values, and the route and flags that show the finding."""
+        flags = {tool.name: flags for tool, flags in stages if flags or tool.default_flags != ((),)}
+        return replace(self._with_expected, route=",".join(tool.spec for tool, _ in stages), flags=flags)
+
+    @cached_property
+    def _with_expected(self) -> Case:
+        return self.oracle.with_expected()
+
+
+def _budget(original: Outcome) -> int:
+    """Lanes that a transformation sends apart take turns, so an output may need many more steps than its input."""
+    return 40 * original.steps + 20_000
