@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from spvfuzz.cli import doctor, run, toolchain
+from spvfuzz.cli import doctor, generate, run, toolchain
 from spvfuzz.errors import SpvfuzzError
 
 app = typer.Typer(
@@ -18,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (run, doctor):
+for module in (run, generate, doctor):
     app.command(module.__name__.rpartition(".")[2])(module.command)
 app.add_typer(toolchain.app, name="toolchain")
 

@@ -27,7 +27,11 @@ from typing import Literal
 
 import msgspec
 
-from spvfuzz.kernel.types import Num, Space, Type, to_bits
+from spvfuzz.kernel.types import Num, Space, Type, parts, to_bits
+
+
+class MalformedError(ValueError):
+    """The tree breaks one of the rules above, or cannot be written in its dialect."""
 
 
 class Node(msgspec.Struct, frozen=True):
@@ -272,3 +276,27 @@ class Kernel(Node, frozen=True):
 def const(type: Num, number: float) -> Const:
     """The constant with this number in every component."""
     return Const(type, (to_bits(type, number),) * type.count)
+
+
+def root(place: Expr) -> Expr:
+    """What a chain of members, indices and swizzles starts from."""
+    while isinstance(place, Member | Index | Swizzle):
+        place = place.base
+    return place
+
+
+def in_memory(node: Expr) -> bool:
+    """Whether this is a place that has an address."""
+    while isinstance(node, Member | Index):
+        node = node.base
+    if isinstance(node, Var):
+        return node.space is not Space.REGISTER
+    return isinstance(node, Deref) or (isinstance(node, Slot) and node.role != "value")
+
+
+def is_constant(node: Expr) -> bool:
+    """Whether SPIR-V can declare this as a constant, as it stands."""
+    if isinstance(node, Compose):
+        flat = not isinstance(node.type, Num) or len(node.parts) == len(parts(node.type))
+        return flat and not node.stepwise and all(map(is_constant, node.parts))
+    return isinstance(node, Const | Zero | Spec)

@@ -125,6 +125,7 @@ def c_name(type: Num) -> str:
     return name if type.count == 1 else f"{name}{type.count}"
 
 
+@cache
 def parts(type: Type) -> tuple[Type, ...]:
     """The types of the members, elements, columns or components; none for a scalar or a pointer."""
     if isinstance(type, Num):

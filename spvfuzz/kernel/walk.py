@@ -6,7 +6,7 @@ from typing import Any, TypeVar, get_args
 
 from msgspec.structs import fields, replace
 
-from spvfuzz.kernel.tree import Call, Function, Global, Kernel, Node, Slot, Var
+from spvfuzz.kernel.tree import Assign, Call, Declare, Expr, Function, Global, Kernel, Node, Slot, Var
 from spvfuzz.kernel.types import Space, size
 
 N = TypeVar("N", bound=Node)
@@ -44,6 +44,16 @@ def walk(node: Node) -> Iterator[Node]:
         yield node
         if _node_fields(type(node)):
             stack += reversed(children(node))
+
+
+def statements(node: Node) -> Iterator[Node]:
+    """As `walk`, without the expressions."""
+    stack = [node]
+    while stack:
+        node = stack.pop()
+        yield node
+        if not isinstance(node, Assign | Declare):
+            stack += [child for child in reversed(children(node)) if not isinstance(child, Expr)]
 
 
 def paths(node: Node, prefix: Path = ()) -> Iterator[tuple[Path, Node]]:

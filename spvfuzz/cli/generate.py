@@ -1,0 +1,47 @@
+"""`spvfuzz generate`: writes cases, with their expected values."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from spvfuzz.errors import InputError
+
+
+def command(
+    lang: Annotated[str, typer.Option(help="opencl-c, spirv-kernel or spirv-vulkan.")] = "opencl-c",
+    count: Annotated[int, typer.Option("-n", min=0, help="How many files to write.")] = 1,
+    seed: Annotated[int, typer.Option(help="The seed of the first file; each next file takes the next seed.")] = 0,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write them.")] = Path("generated"),
+    bodies: Annotated[int, typer.Option(min=1, help="Independent test bodies in each file.")] = 1,
+    only: Annotated[list[str] | None, typer.Option("--only", metavar="A,B", help="Use exactly these features.")] = None,
+    without: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Never use these features.")] = None,
+    list_features: Annotated[bool, typer.Option("--list-features", help="Name the features, and stop.")] = False,
+) -> None:
+    """Write random cases, each with its launch, inputs and expected outputs.
+
+    Example: spvfuzz generate --lang spirv-kernel -n 100 --seed 1 --out cases
+    """
+    from spvfuzz.cases import files
+    from spvfuzz.generate.cases import generate
+    from spvfuzz.generate.features import FEATURES, Profile
+    from spvfuzz.kernel.tree import Dialect
+
+    if list_features:
+        for name, feature in FEATURES.items():
+            typer.echo(f"{name:26}{feature.summary}")
+        return
+    dialect = lang.strip().lower()
+    if dialect not in list(Dialect):
+        raise InputError(f"--lang takes {', '.join(Dialect)}, not {lang[:40]!r}")
+    profile = Profile(without=_names(without or []))
+    features = None if only is None else _names(only)
+    for number in range(seed, seed + count):
+        case = generate(dialect, number, bodies=bodies, features=features, profile=profile).case
+        out.mkdir(parents=True, exist_ok=True)
+        files.save(case, out / f"{dialect}-{number}{case.language}")
+    typer.echo(f"wrote {count} file{'s' * (count != 1)} to {out}", err=True)
+
+
+def _names(lists: list[str]) -> frozenset[str]:
+    return frozenset(name for text in lists for name in text.lower().replace(",", " ").split())

@@ -1,0 +1,1 @@
+"""The printer of SPIR-V, for OpenCL (`Kernel`) and for Vulkan (`GLCompute`)."""
