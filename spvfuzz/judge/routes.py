@@ -93,6 +93,8 @@ def choose_routes(toolbox: Toolbox, case: Case, named: Sequence[str], flags: Map
     shapes = [shape.replace(_DRIVER, name).split(",") for shape in _SHAPES[form_of(case)] for name in drivers]
     routes = list(dict.fromkeys(tuple(shape) for shape in shapes if set(shape) <= set(names)))
     if own:
+        for build in own:  # a broken build is an error, not a route to pass over
+            toolbox.get(build)
         routes = _through(own, routes)
     elif form_of(case) is not Form.SPIRV:  # whatever a stage emits is validated anyway
         routes = [specs for specs in routes if specs[-1] != "spirv-val"]

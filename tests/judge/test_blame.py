@@ -1,0 +1,156 @@
+from dataclasses import replace
+
+import pytest
+from support import KNOWN_BUGS, buffer, kernel, launch, rewriting_optimiser, script
+
+from spvfuzz.cases import files
+from spvfuzz.cases.case import Case, Language, Launch
+from spvfuzz.judge.check import Judge
+from spvfuzz.judge.routes import choose_routes, parse_route
+from spvfuzz.judge.signatures import generalise, refine, same_fault
+from spvfuzz.toolchain.find import find
+from spvfuzz.tools.base import Limits
+from spvfuzz.tools.toolbox import Toolbox
+
+O2 = {"clang": ("-O2",)}
+DEAD_BRANCHES = {"spirv-opt": ("--loop-unroll", "--eliminate-dead-branches")}
+FRONT = "clang@19,llvm-spirv@19"
+
+
+def check(judge, case, *routes, flags=None):
+    return judge.check(case, [parse_route(route, flags) for route in routes])
+
+
+def blame(result):
+    return [(finding.kind, finding.tool) for finding in result.findings]
+
+
+@pytest.mark.parametrize(
+    ("file", "route", "flags", "kind", "tool", "fixed"),
+    [
+        ("opt-negate-udiv.spvasm", "spirv-opt@2024.3", {}, "wrong-result", "spirv-opt", "spirv-opt@2026.4"),
+        ("opt-negate-udiv.spvasm", "spirv-opt@2024.3,pocl", {}, "wrong-result", "spirv-opt", "pocl"),
+        ("opt-store-through-loaded-pointer.spvasm", "spirv-opt@2026.4", {}, "wrong-result", "spirv-opt", None),
+        ("opt-dead-branch-crash.spvasm", "spirv-opt@2024.3", DEAD_BRANCHES, "crash", "spirv-opt", "spirv-opt@2026.4"),
+        ("translator-reverse-mixed-width-shift.spvasm", "llvm-spirv@19", {}, "false-reject", "llvm-spirv", None),
+        ("translator-reverse-mixed-width-shift.spvasm", "pocl@7.1", {}, "false-reject", "llvm-spirv", None),
+        ("translator-loop-merge-placement.cl", FRONT, O2, "invalid-output", "llvm-spirv", "pocl"),
+        ("translator-sitofp-bool.cl", f"{FRONT},pocl", O2, "wrong-result", "llvm-spirv", "clang@19"),
+        ("translator-user-function-named-convert.cl", FRONT, {}, "wrong-result", "llvm-spirv", "clang@19"),
+        ("pocl-barrier-in-varying-loop.cl", "pocl@7.1", {}, "wrong-result", "pocl", None),
+    ],
+)
+def test_real_faults(judge, file, route, flags, kind, tool, fixed):
+    case = files.load(KNOWN_BUGS / file)
+    result = check(judge, case, route, flags=flags)
+    assert (result.verdict, blame(result)) == ("disagree", [(kind, tool)])
+    finding = result.findings[0]
+    saved = files.parse(files.render(finding.case), case.language)
+    assert judge.check(saved, choose_routes(judge.toolbox, saved, [], {})).findings[0].id == finding.id
+    if fixed:
+        assert check(judge, case, fixed, flags=flags).verdict == "agree"
+
+
+def arithmetic(body, a=6, b=3, **parts):
+    return Case(Language.SPIRV, kernel(body, **parts), (launch(1, *(buffer("uint", [n]) for n in (0, a, b))),))
+
+
+def through(tool, case, limits=None):
+    with Toolbox({"spirv-opt": tool}) as toolbox:
+        return check(Judge(toolbox, limits), case, "spirv-opt")
+
+
+@pytest.mark.parametrize(
+    ("sed", "kinds"),
+    [
+        ("s/OpUDiv/OpSDiv/", []),  # the same on these inputs
+        ("s/OpUDiv/OpUMod/", ["wrong-result"]),
+        ("s/OpUDiv/OpFDiv/", ["invalid-output"]),
+        (r"s/OpUDiv (%\w+) .*/OpUndef \1/", ["wrong-result"]),
+        (r"s/^(%\w+) = OpUDiv (%\w+) (%\w+) .*/%z = OpISub \2 \3 \3\n%q = OpUDiv \2 \3 %z\n&/", ["wrong-result"]),
+    ],
+)
+def test_planted_rewrites(tmp_path, sed, kinds):
+    result = through(rewriting_optimiser(tmp_path, sed), arithmetic("%r = OpUDiv %t %a %b"))
+    assert blame(result) == [(kind, "spirv-opt") for kind in kinds]
+
+
+def test_no_wrong_result_is_reported_for_an_undefined_case(tmp_path):
+    result = through(rewriting_optimiser(tmp_path, "s/OpUDiv/OpIAdd/"), arithmetic("%r = OpUDiv %t %a %b", b=0))
+    assert (result.verdict, result.findings) == ("undefined", ())
+
+
+@pytest.mark.parametrize(
+    ("misdeed", "kind"),
+    [("kill -SEGV $$", "crash"), ("exec sleep 30", "hang"), ("exec yes", "hang"), ("exit 0", "false-reject")],
+)
+def test_a_tool_that_misbehaves(tmp_path, misdeed, kind):
+    dis, real = find("spirv-dis").path, find("spirv-opt").path
+    body = f'case "$*" in *-O*) "{dis}" input.spv | grep -q OpUDiv && {{ {misdeed}; }};; esac\nexec "{real}" "$@"'
+    result = through(script(tmp_path, "opt", body), arithmetic("%r = OpUDiv %t %a %b"), Limits(seconds=2))
+    assert blame(result) == [(kind, "spirv-opt")]
+
+
+def test_invalid_input_blames_nobody(judge):
+    result = check(judge, arithmetic("%r = OpFAdd %t %a %b"), "spirv-opt", "pocl")
+    assert (result.verdict, result.reference.status, result.findings) == ("inconclusive", "invalid", ())
+
+
+def test_a_shared_prefix_runs_once(tmp_path):
+    counting = script(tmp_path, "opt", f'echo >> "{tmp_path}/calls"\nexec "{find("spirv-opt").path}" "$@"')
+    with Toolbox({"spirv-opt": counting}) as toolbox:
+        toolbox.get("spirv-opt")
+        (tmp_path / "calls").unlink()
+        routes = "spirv-opt", "spirv-opt,spirv-val", "spirv-opt,llvm-spirv"
+        assert check(Judge(toolbox), arithmetic("%r = OpIAdd %t %a %b"), *routes).verdict == "agree"
+    assert (tmp_path / "calls").read_text() == "\n"
+
+
+def test_a_candidate_that_is_undefined_does_not_reproduce(judge):
+    case = files.load(KNOWN_BUGS / "opt-negate-udiv.spvasm")
+    finding = check(judge, case, "spirv-opt@2024.3").findings[0]
+    assert judge.reproduces(finding, finding.case).signature == finding.signature
+    short = replace(finding.case.launches[0], args={0: buffer("uint", [0]), 1: buffer("uchar", [21])})
+    assert judge.reproduces(finding, replace(finding.case, launches=(short,))) is None
+
+
+def test_wrong_results_are_told_apart_once_refined(judge):
+    names = "opt-negate-udiv.spvasm", "opt-store-through-loaded-pointer.spvasm"
+    a, b = (
+        refine(judge, check(judge, files.load(KNOWN_BUGS / name), "spirv-opt@2024.3").findings[0]) for name in names
+    )
+    assert "OpUDiv" in a.signature and not a.provisional
+    assert not same_fault(a, b)
+    assert same_fault(a, replace(a, operations=(*a.operations, "OpIAdd")))
+
+
+def test_signatures_ignore_ids_numbers_and_paths():
+    one = generalise("error: line 45: ID '12[%foo]' has not been defined in /tmp/a1/input.spv at 0x7f12")
+    assert one == generalise("error: line 7: ID '3[%3]' has not been defined in /x/y.spv at 0xab")
+    assert one != generalise("error: line 7: ID '3[%3]' defined in block '4[%4]' does not dominate its use")
+
+
+def test_drivers_vote_where_the_reference_cannot_run(judge):
+    case = arithmetic("%r = OpIAdd %t %a %b")
+    head = "kernel void k(global uint *o, global uint *a, global uint *b) {\n"
+    source = head + 'uint x = a[0]; __asm__("" : "+r"(x)); o[0] = x + b[0]; }'
+    expected = judge.consult(case).with_expected().launches
+    result = check(judge, Case(Language.OPENCL_C, source, expected), "pocl")
+    assert (result.reference.status, result.verdict, result.by_vote) == ("unsupported", "agree", True)
+    assert check(judge, Case(Language.OPENCL_C, source, case.launches), "pocl").verdict == "inconclusive"
+
+
+def test_of_a_huge_launch_only_sampled_and_disputed_groups_are_interpreted(judge):
+    items = 1 << 20
+    source = (
+        "kernel void k(global uchar *o) { uchar x = 0; for (int j = 0; j < 99; j++) x += 2; o[get_global_id(0)] = x; }"
+    )
+    right = bytearray([198] * items)
+    right[500_000] = 0
+    given = Launch("k", (items,), (64,), {0: buffer("uchar", [0] * items)})
+    oracle = judge.consult(Case(Language.OPENCL_C, source, (given,)))
+    assert len(oracle.options[0].groups) < 10
+    stated = replace(oracle.outcomes[0].expected(given)[0], data=bytes(right), unspecified=frozenset())
+    result = check(judge, Case(Language.OPENCL_C, source, (replace(given, expected={0: stated}),)), "pocl")
+    assert 500_000 // 64 in result.reference.options[0].groups
+    assert (result.verdict, result.reference.header) == ("agree", "mismatch")
