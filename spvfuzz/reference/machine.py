@@ -115,8 +115,8 @@ class Machine:
         return any("CPacked" in found for found in self.decorations.values())
 
     @cached_property
-    def modes(self) -> dict[str, tuple[Any, ...]]:
-        return execution_modes(self.module, self.shared.entry)
+    def modes(self) -> set[str]:
+        return {inst.args[1] for inst in self.module.all("OpExecutionMode") if inst.args[0] == self.shared.entry}
 
     def execute(self, inst: Inst) -> Any:
         return HANDLERS.get(inst.op, refuse)(self, inst)
@@ -200,11 +200,6 @@ class Machine:
         if (data != data[0]).any():
             raise UnsupportedError(f"{inst.op} with an operand that differs between work-items")
         return int(data[0, 0])
-
-
-def execution_modes(module: Module, entry: Id) -> dict[str, tuple[Any, ...]]:
-    stated = module.all("OpExecutionMode") + module.all("OpExecutionModeId")
-    return {inst.args[1]: inst.args[2:] for inst in stated if inst.args[0] == entry}
 
 
 def zero(type: Type) -> Value:

@@ -8,11 +8,12 @@ import numpy as np
 
 from spvfuzz.cases import values
 from spvfuzz.cases.case import Launch
+from spvfuzz.cases.parameters import required_local_size
 from spvfuzz.errors import InputError, UnsupportedError
 from spvfuzz.reference import instructions  # noqa: F401 (fills the table of handlers)
 from spvfuzz.reference.control import by_value, call
 from spvfuzz.reference.encoding import from_bytes, stored_size
-from spvfuzz.reference.machine import Machine, Shared, StopError, execution_modes, zero
+from spvfuzz.reference.machine import Machine, Shared, StopError, zero
 from spvfuzz.reference.memory import Object, pointer_to
 from spvfuzz.reference.options import Options, Origin
 from spvfuzz.reference.outcome import Outcome, Trace
@@ -68,8 +69,12 @@ def _under_every_choice(first: Shared) -> Outcome:
 
 def local_sizes(module: Module, launch: Launch) -> list[tuple[int, ...]]:
     """The work-group size that is stated, or else some that a driver might pick."""
-    if stated := required_local_size(module, launch) or launch.local_size:
-        return [stated]
+    if required := required_local_size(module, launch.kernel, launch.spec):
+        return [
+            required[: len(launch.global_size)] if math.prod(required[len(launch.global_size) :]) == 1 else required
+        ]
+    if launch.local_size:
+        return [launch.local_size]
 
     def up_to(most: int) -> tuple[int, ...]:
         sizes = []
@@ -79,23 +84,6 @@ def local_sizes(module: Module, launch: Launch) -> list[tuple[int, ...]]:
         return tuple(sizes)
 
     return list(dict.fromkeys(map(up_to, (256, 1, 2, 8, 32, 64, 1024))))
-
-
-def required_local_size(module: Module, launch: Launch) -> tuple[int, ...] | None:
-    """The work-group size that the module itself states."""
-    entry = module.entry_points[launch.kernel].args[1]
-    modes = execution_modes(module, entry)
-    ids = list(modes.get("LocalSizeId", ()))
-    for id, decorations in module.decorations.items():
-        if decorations.get("BuiltIn") == ("WorkgroupSize",) and "Constant" in module.defs[id].op:
-            ids = [id]
-    size = modes.get("LocalSize")
-    if ids:
-        m = Machine(Shared(module, launch, Options(), entry), WorkItems((1,), (1,), (), np.zeros(1, np.int64), 1))
-        size = tuple(number for id in ids for number in m.globals[id].data[0].tolist())
-    if size is not None and 0 in size:
-        raise UnsupportedError("an empty work-group")
-    return size and size[: max(len(launch.global_size), *(at + 1 for at, part in enumerate(size) if part > 1), 1)]
 
 
 def _either(a: Outcome, b: Outcome, launch: Launch) -> Outcome:
