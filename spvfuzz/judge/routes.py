@@ -86,7 +86,7 @@ def choose_routes(toolbox: Toolbox, case: Case, named: Sequence[str], flags: Map
         saved = parse_route(case.route, flags)
         if not own:
             return [saved]
-        if routes := _through(own, [saved.specs]):
+        if routes := through(own, [saved.specs]):
             return [Route(specs, flags) for specs in routes]
     names = list(dict.fromkeys([*_ALWAYS, *map(bare, toolbox.installed())]))
     drivers = [name for name in names if issubclass(KINDS.get(name, Driver), Driver)]
@@ -95,13 +95,14 @@ def choose_routes(toolbox: Toolbox, case: Case, named: Sequence[str], flags: Map
     if own:
         for build in own:  # a broken build is an error, not a route to pass over
             toolbox.get(build)
-        routes = _through(own, routes)
+        routes = through(own, routes)
     elif form_of(case) is not Form.SPIRV:  # whatever a stage emits is validated anyway
         routes = [specs for specs in routes if specs[-1] != "spirv-val"]
     return [Route(specs, flags, optional=True) for specs in routes]
 
 
-def _through(own: Iterable[str], routes: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:
+def through(own: Iterable[str], routes: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """The routes that use the tool of one of these builds, with the build in its place."""
     found = [
         tuple(build if bare(spec) == bare(build) else spec for spec in specs)
         for build in own

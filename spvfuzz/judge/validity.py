@@ -23,6 +23,16 @@ def environments(module: Module) -> list[str]:
     return [*(_OPENCL[minor] if minor < len(_OPENCL) else ()), universal(module.version)]
 
 
+def newest_version(vulkan: str) -> tuple[int, int]:
+    """The newest SPIR-V that a Vulkan environment takes."""
+    return 1, max((minor for minor, env in enumerate(_VULKAN) if env == vulkan), default=len(_VULKAN) - 1)
+
+
+def output_environment(data: bytes, env: str, from_llvm: bool) -> str:
+    """A compiler is not told the environment, so what came through one is held to the core rules only."""
+    return universal((1, data[5] if len(data) > 5 else 0)) if from_llvm else env
+
+
 def objection(toolbox: Toolbox, data: bytes, case: Case, env: str, limits: Limits) -> str | None:
     """What the released validator has against a module, or "" if nothing. None if it gave no answer."""
     reply = toolbox.stock("spirv-val").run(Job(Artifact(Form.SPIRV, data), case, env, limits=limits))

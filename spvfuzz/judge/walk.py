@@ -170,10 +170,7 @@ class Walk:
         same_language = before.artifact.form is output.form is Form.SPIRV
         point = replace(point, from_llvm=before.from_llvm or output.form is Form.LLVM)
         if output.form is Form.SPIRV:
-            # A compiler is not told the environment, so what came through one is held to the core rules only.
-            env = (
-                validity.universal((1, output.data[5] if len(output.data) > 5 else 0)) if point.from_llvm else self.env
-            )
+            env = validity.output_environment(output.data, self.env, point.from_llvm)
             complaint = validity.objection(self.toolbox, output.data, self.case, env, self.limits)
             if complaint is None:
                 return replace(point, status="unchecked", note="spirv-val crashed or hung on its output")

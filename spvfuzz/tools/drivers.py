@@ -40,6 +40,8 @@ class Oclgrind(Driver):
 
     def attempt(self, job: Job) -> Reply:
         reply = super().attempt(job)
+        if "\tKernel: " in reply.log:  # its cap on errors counts for the whole process, which would fall silent
+            self.close()
         if (
             reply.status is Status.OK and "OCLGRIND FATAL ERROR" in reply.log
         ):  # it abandons the kernel, yet reports success

@@ -10,11 +10,17 @@ define spir_kernel void @known_good() {
   ret void
 }
 """
-_SPIRV = """OpCapability Addresses
+_KERNEL = """OpCapability Addresses
 OpCapability Kernel
 OpMemoryModel Physical64 OpenCL
 OpEntryPoint Kernel %main "known_good"
-%void = OpTypeVoid
+"""
+_SHADER = """OpCapability Shader
+OpMemoryModel Logical GLSL450
+OpEntryPoint GLCompute %main "known_good"
+OpExecutionMode %main LocalSize 1 1 1
+"""
+_EMPTY_MAIN = """%void = OpTypeVoid
 %type = OpTypeFunction %void
 %main = OpFunction %void None %type
 %entry = OpLabel
@@ -24,10 +30,18 @@ OpFunctionEnd
 _MAGIC = {Form.LLVM: b"BC", Form.SPIRV: b"\x03\x02\x23\x07"}
 
 
+def _module_job(preamble: str, env: str, flags: tuple[str, ...]) -> Job:
+    module = text.parse(preamble + _EMPTY_MAIN)
+    return Job(Artifact(Form.SPIRV, binary.encode(module)), Case(Language.SPIRV, module), env, flags)
+
+
+def vulkan_job(flags: tuple[str, ...] = ()) -> Job:
+    return _module_job(_SHADER, "vulkan1.0", flags)
+
+
 def job(form: Form, flags: tuple[str, ...] = ()) -> Job:
     if form is Form.SPIRV:
-        module = text.parse(_SPIRV)
-        return Job(Artifact(form, binary.encode(module)), Case(Language.SPIRV, module), "opencl1.2", flags)
+        return _module_job(_KERNEL, "opencl1.2", flags)
     if form is Form.LLVM:
         return Job(Artifact(form, _LLVM.encode()), Case(Language.LLVM, _LLVM), "opencl1.2", flags)
     launch = Launch("known_good", (1,), (1,), {0: Arg("buffer", "uchar", b"\0")})
