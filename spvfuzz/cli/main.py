@@ -1,5 +1,6 @@
 """The `spvfuzz` command. Each command's file imports the heavy parts only when it runs."""
 
+import gc
 import logging
 import os
 import signal
@@ -8,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from spvfuzz.cli import doctor, generate, run, toolchain
+from spvfuzz.cli import doctor, findings, fuzz, generate, run, show, toolchain
 from spvfuzz.errors import SpvfuzzError
 
 app = typer.Typer(
@@ -18,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (run, generate, doctor):
+for module in (fuzz, findings, show, run, generate, doctor):
     app.command(module.__name__.rpartition(".")[2])(module.command)
 app.add_typer(toolchain.app, name="toolchain")
 
@@ -40,6 +41,7 @@ def _common(
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's thread pool is never used, and makes forking unsafe
+    gc.set_threshold(50_000, 10, 10)  # modules are many small tuples, and frequent passes over them find nothing
     try:
         app(prog_name="spvfuzz")
     except BrokenPipeError:

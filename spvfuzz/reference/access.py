@@ -1,7 +1,6 @@
 """Loads and stores through pointers that may differ in every lane, with all their checks."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -15,103 +14,84 @@ from spvfuzz.spirv.module import Inst
 from spvfuzz.spirv.types import Type
 
 MAX_LOGGED = 1 << 24  # accesses to one object, counted lane by lane, that the race check holds
-_ALL = slice(None)
 
 
 def reach(
     m: Machine, inst: Inst, pointer: Value, size: int, align: int, kind: int, stored: np.ndarray | None = None
-) -> Iterator[tuple[Object, Any, tuple]]:
-    """For each object that active lanes access: the object, those lanes, and the index of their bytes in it."""
-    m.observe(inst, pointer, "an address")
-    if type(pointer) is Pointer and pointer.past_end is not None:
+) -> Iterator[tuple[Object, np.ndarray, np.ndarray]]:
+    """For each object that active lanes access: the object, those lanes, and where in it each one's bytes start.
+
+    For a constant that all read at one place, that place is given once.
+    """
+    if pointer.cause is not None:
+        m.observe(inst, pointer, "an address")
+    elif type(pointer) is Pointer and pointer.past_end is not None:
         m.fault(inst, pointer.past_end, "out-of-bounds access")
-    data = pointer.data
-    mask = m.mask if m.alive is m.everyone else m.mask & m.alive
-    while True:
-        first = int(mask.argmax())
-        if not mask[first, 0]:
-            return
-        number = int(data[first if len(data) > 1 else 0, 0]) + (1 << OBJECT_SHIFT - 1) >> OBJECT_SHIFT
+    for target, lanes, offsets in _resolve(m, inst, pointer.data[:, 0], m.active_lanes(), size, align):
+        _check_object(m, inst, target, lanes, align, kind)
+        starts = offsets.view(np.int64)
+        if target.storage == "Workgroup":
+            starts = starts + m.items.row[lanes] * target.size
+        elif target.rows > 1:
+            starts = starts + lanes * target.size
+        elif not target.read_only:
+            starts = tall(starts, len(lanes))
+        if target.log is not None:
+            target.written |= kind != READ
+            target.logged += len(lanes)
+            if target.logged <= MAX_LOGGED:
+                target.log.append(
+                    Access(inst, kind, size, starts, lanes, m.clocks[target.storage == "Workgroup"], stored)
+                )
+            elif target.written:
+                raise StopError("inconclusive", "too many accesses to one object to check for races", inst)
+        yield target, lanes, starts
+
+
+def _resolve(
+    m: Machine, inst: Inst, pointers: np.ndarray, lanes: np.ndarray, size: int, align: int
+) -> Iterator[tuple[Object, np.ndarray, np.ndarray]]:
+    """Nearly always all lanes are within the first one's object, which two reductions prove."""
+    while len(lanes):
+        addresses = pointers if len(pointers) in (1, len(lanes)) else pointers[lanes]
+        number = int(addresses[0]) + (1 << OBJECT_SHIFT - 1) >> OBJECT_SHIFT
         target = m.memory.objects.get(number)
-        offsets = data - (number << OBJECT_SHIFT) % (1 << 64)
-        if target is None or size > target.size:
-            bad = True
-        elif len(data) == 1:
-            bad = (offset := int(offsets[0, 0])) > target.size - size or offset % align != 0
-        else:
-            bad = bool((((offsets > target.size - size) | (offsets & align - 1 != 0)) & mask).any())
-        here = mask
-        if bad:
-            here = mask & (object_of(data) == number)
-            mask = mask & ~here
-            _refuse(m, inst, target, number, here, offsets, size, align)
-            here = here & m.alive
-        if target is not None and (not bad or here.any()):
-            _check_object(m, inst, target, here, align, kind)
-            yield _index(m, inst, target, here, offsets, size, kind, stored)
-        if not bad:
-            return
+        offsets = addresses - (number << OBJECT_SHIFT) % (1 << 64)
+        if target is not None:
+            if len(offsets) == 1:
+                furthest = low_bits = int(offsets[0])
+            else:
+                furthest, low_bits = int(np.maximum.reduce(offsets)), int(np.bitwise_or.reduce(offsets))
+            if furthest + size <= target.size and not low_bits & align - 1:
+                yield target, lanes, offsets
+                return
+        same = tall(object_of(addresses) == number % (1 << 64 - OBJECT_SHIFT), len(lanes))
+        here, offsets, lanes = lanes[same], tall(offsets, len(lanes))[same], lanes[~same]
+        if target is None:
+            reasons = {0: "access through a null pointer", WILD: "out-of-bounds access"}
+            m.fault(inst, m.only(here), reasons.get(number, "access through a dangling pointer"))
+            continue
+        outside, crooked = offsets >= max(target.size - size + 1, 0), offsets & align - 1 != 0
+        m.fault(inst, m.only(here[outside]), "out-of-bounds access")
+        m.fault(inst, m.only(here[crooked]), "misaligned access")
+        if (fine := ~(outside | crooked)).any():
+            yield target, here[fine], offsets[fine]
 
 
-def _refuse(
-    m: Machine,
-    inst: Inst,
-    target: Object | None,
-    number: int,
-    here: np.ndarray,
-    offsets: np.ndarray,
-    size: int,
-    align: int,
-) -> None:
-    if target is None:
-        reasons = {0: "access through a null pointer", WILD: "out-of-bounds access"}
-        m.fault(inst, here, reasons.get(number, "access through a dangling pointer"))
-    else:
-        m.fault(inst, here & (size > target.size or offsets > target.size - size), "out-of-bounds access")
-        m.fault(inst, here & (offsets & align - 1 != 0), "misaligned access")
-
-
-def _check_object(m: Machine, inst: Inst, target: Object, here: np.ndarray, align: int, kind: int) -> None:
+def _check_object(m: Machine, inst: Inst, target: Object, lanes: np.ndarray, align: int, kind: int) -> None:
     if target.held is not None:
         target.spill()
     if target.ended is not None and not (m.from_llvm and kind == READ):  # LLVM may speculate such a load
-        m.fault(inst, here & target.ended, "access through a dangling pointer")
+        m.fault(inst, m.only(lanes) & target.ended, "access through a dangling pointer")
     if target.read_only and kind != READ:
-        m.fault(inst, here, "a store to constant memory")
+        m.fault(inst, m.only(lanes), "a store to constant memory")
     if align > target.align and m.options.origin is Origin.C:
-        m.fault(inst, here, "misaligned access")
+        m.fault(inst, m.only(lanes), "misaligned access")
 
 
-def _index(
-    m: Machine, inst: Inst, target: Object, here: np.ndarray, offsets: np.ndarray, size: int, kind: int, stored: Any
-) -> tuple[Object, Any, tuple]:
-    everyone = here is m.mask and m.count == m.lanes
-    lanes: Any = _ALL if everyone else np.flatnonzero(here)
-    start = offsets.view(np.int64)
-    if target.log is None:
-        if len(start) == 1:
-            return (
-                target,
-                lanes,
-                (lanes if target.rows > 1 or not target.read_only else _ALL, slice(start[0, 0], start[0, 0] + size)),
-            )
-        rows = 0 if target.read_only and target.rows == 1 else np.flatnonzero(here)[:, None]
-        return target, lanes, (rows, start[lanes] + np.arange(size))
-    start = tall(start, m.lanes)[lanes]
-    rows = m.items.row[lanes, None] if target.storage == "Workgroup" else 0
-    target.written |= kind != READ
-    target.logged += len(start)
-    if target.logged <= MAX_LOGGED:
-        flat = (start + rows * target.size)[:, 0]
-        target.log.append(Access(inst, kind, size, flat, np.flatnonzero(here), m.clock(target.storage), stored))
-    elif target.written:
-        raise StopError("inconclusive", "too many accesses to one object to check for races", inst)
-    return target, lanes, (rows, start + np.arange(size))
-
-
-def spread(m: Machine, lanes: Any, part: Value, into: Value | None) -> Value:
+def spread(m: Machine, lanes: np.ndarray, part: Value, into: Value | None) -> Value:
     """The rows of some lanes as rows among all, laid over those that `into` has so far."""
-    if lanes is _ALL or (into is None and len(part.data) == 1):
+    if into is None and len(part.data) in (1, m.lanes):
         return part
 
     def place(new: np.ndarray, old: np.ndarray | None = None) -> np.ndarray:
@@ -122,31 +102,32 @@ def spread(m: Machine, lanes: Any, part: Value, into: Value | None) -> Value:
     return move(place, part) if into is None else move(place, part, into)
 
 
-def rows_of(value: Value, lanes: Any) -> Value:
-    return value if lanes is _ALL or len(value.data) == 1 else move(lambda data: data[lanes], value)
+def rows_of(value: Value, lanes: np.ndarray) -> Value:
+    """`lanes` is in ascending order."""
+    return value if len(value.data) in (1, len(lanes)) else move(lambda data: data.take(lanes, axis=0), value)
 
 
 def load_bytes(m: Machine, inst: Inst, pointer: Value, size: int, align: int) -> Value:
     result = None
-    for target, lanes, where in reach(m, inst, pointer, size, align, READ):
-        result = spread(m, lanes, target.read(where), result)
+    for target, lanes, starts in reach(m, inst, pointer, size, align, READ) if size else ():
+        result = spread(m, lanes, target.read(starts, size), result)
     return result or Value(np.zeros((1, size), np.uint8))
 
 
 def store_bytes(m: Machine, inst: Inst, pointer: Value, raw: Value, align: int, is_copy: bool = False) -> None:
     """A copy of whole objects may carry unset bytes into a buffer; any other store of them is observed there."""
-    for target, lanes, where in reach(m, inst, pointer, raw.data.shape[1], align, WRITE, raw.data):
+    size = raw.data.shape[1]
+    for target, lanes, starts in reach(m, inst, pointer, size, align, WRITE, raw.data) if size else ():
         stored = raw
         if raw.cause is not None and target.is_buffer and not m.options.keep_undefined:
             if is_copy:
                 stored = Value(
                     raw.data, np.where(raw.cause >= UNDEFINED, raw.cause & SITE | PADDING, raw.cause), raw.bits
                 )
-            else:
-                here = np.zeros((m.lanes, 1), bool)
-                here[lanes] = True
-                m.observe(inst, Value(raw.data, raw.cause * here, raw.bits), "a buffer", least=UNDEFINED)
-        target.write(where, rows_of(stored, lanes))
+            elif raw.cause.max() >= UNDEFINED:
+                m.observe(inst, Value(raw.data, raw.cause * m.only(lanes), raw.bits), "a buffer", least=UNDEFINED)
+        if not target.read_only:
+            target.write(starts, rows_of(stored, lanes))
 
 
 def _held(pointer: Value, type: Type) -> Object | None:

@@ -1,6 +1,7 @@
 """Atomic instructions. Lanes take turns in order; what depends on that order is marked once the race log shows it."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from spvfuzz.reference.encoding import from_bytes, to_bytes
 from spvfuzz.reference.integers import signed
 from spvfuzz.reference.machine import Machine, handles, zero
 from spvfuzz.reference.races import ATOMIC_READ, UNORDERED
-from spvfuzz.reference.value import UNSPECIFIED, Value, derive, mark, move, tall
+from spvfuzz.reference.value import UNSPECIFIED, Value, derive, mark, tall
 from spvfuzz.spirv.module import NO_ID, Inst
 from spvfuzz.spirv.types import Type
 
@@ -57,37 +58,37 @@ def _atomic(m: Machine, inst: Inst) -> Value | None:
     update, family = _UPDATES.get(inst.op, (None, None))
     kind = ATOMIC_READ if update is None else UNORDERED + _FAMILIES.index(family)
     result = None
-    for target, lanes, (rows, columns) in reach(m, inst, m.regs[inst.args[0]], type.size, type.size, kind):
-        count = len(m.everyone[lanes])
-        if target.log is None:  # nobody else can see it, so all lanes go at once
-            turns: list[Any] = [slice(None)]
-        else:
-            rows = np.broadcast_to(rows, (count, 1))
-            turns = _turns(rows[:, 0] * target.size + columns[:, 0])
-        olds = []
-        for turn in turns:
-            where = (rows, columns) if target.log is None else (rows[turn], columns[turn])
-            old = from_bytes(target.read(where), type)
-            olds.append(old)
-            if update is not None:
-                given = [rows_of(rows_of(operand, lanes), turn) for operand in operands]
-                data = update(old.data, *[value.data for value in given])
-                new = given[0] if update is _second else derive(data, *given, *[old] * ("Flag" not in inst.op))
-                target.write(where, to_bytes(mark(new, id(inst) in m.shared.unordered, UNSPECIFIED), type))
-        if len(turns) > 1:
-            order = np.argsort(np.concatenate(turns))
-            olds = [move(lambda *parts, order=order: np.concatenate(parts)[order], *olds)]
-        result = spread(m, lanes, move(lambda data, count=count: tall(data, count), olds[0]), result)
+    for target, lanes, starts in reach(m, inst, m.regs[inst.args[0]], type.size, type.size, kind):
+        old = from_bytes(target.read(starts, type.size), type)
+        if update is not None and not target.read_only:
+            given = [rows_of(operand, lanes) for operand in operands]
+            before, after, last = _in_turn(update, starts, old.data, [tall(value.data, len(lanes)) for value in given])
+            inputs = given if update is _second else [] if "Flag" in inst.op else [old, *given]
+            old, new = derive(before, old), derive(after, *inputs)
+            if new.cause is not None and len(last) < len(lanes):  # what one lane spoils stays spoilt for the next
+                worst = int(new.cause.max())
+                old, new = mark(old, True, worst), mark(new, True, worst)
+            new = mark(new, id(inst) in m.shared.unordered, UNSPECIFIED)
+            target.write(starts[last], to_bytes(rows_of(new, last), type))
+        result = spread(m, lanes, old, result)
     if not inst.result:
         return None
     result = mark(result or zero(type), id(inst) in m.shared.contended, UNSPECIFIED | m.site(inst))
     return derive(result.data != 0, result) if "Flag" in inst.op else result
 
 
-def _turns(places: np.ndarray) -> list[np.ndarray]:
-    """The lanes split into turns, so that no two in a turn touch the same place."""
+def _in_turn(
+    update: Callable[..., Any], places: np.ndarray, old: np.ndarray, operands: list[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """What each lane finds and leaves when those at one place go one after another; and the last lane at each place."""
     order = np.argsort(places, kind="stable")
-    rank = np.empty(len(places), np.intp)
-    rank[order] = np.arange(len(places)) - np.searchsorted(places[order], places[order])
+    rank = np.arange(len(places)) - np.searchsorted(places[order], places[order])
+    before, after = old.copy(), np.array(update(old, *operands))
     by_rank = np.argsort(rank, kind="stable")
-    return np.split(by_rank, np.cumsum(np.bincount(rank))[:-1])
+    ends = np.cumsum(np.bincount(rank)).tolist()
+    for start, end in pairwise(ends):
+        turn = by_rank[start:end]
+        lanes = order[turn]
+        found = before[lanes] = after[order[turn - 1]]
+        after[lanes] = update(found, *[operand[lanes] for operand in operands])
+    return before, after, np.sort(order[np.append(rank[1:] == 0, True)])

@@ -73,7 +73,7 @@ def as_bits(value: Value) -> Value:
     data = value.data
     result = Value(data.view(bits_dtype(data)), value.cause, value.bits)
     nan = np.isnan(data)
-    if not nan.any():
+    if not np.count_nonzero(nan):
         return result
     width = 8 * data.itemsize
     return mark(result, nan, of_width(NAN, width), np.array(payload_mask(width), result.data.dtype))
@@ -130,6 +130,8 @@ def from_bytes(raw: Value, type: Type) -> Value:
     if scalar.kind == "opaque":
         raise UnsupportedError("a value that has no layout in memory")
     odd = scalar.kind == "int" and scalar.width != 8 * scalar.size
+    if raw.cause is None and not odd and scalar.kind in ("int", "float") and scalar.size <= 8:
+        return Value(np.ascontiguousarray(raw.data).view(type.dtype))
     if odd and (missing := scalar.size * type.count - raw.data.shape[1]):
         raw = move(lambda part: np.pad(part, ((0, 0), (0, missing))), raw)
     value = regroup(

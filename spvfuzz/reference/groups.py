@@ -1,5 +1,6 @@
 """Barriers, and the instructions in which a work-group or a subgroup acts together."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -16,7 +17,8 @@ from spvfuzz.reference.value import UNSPECIFIED, Value, derive, mark, move, ones
 from spvfuzz.spirv.module import Inst
 
 WORKGROUP, SUBGROUP = 2, 3
-_ORDERS = {"Workgroup": 0x100, "global": 0x240}  # bits of the memory semantics; 0x40 is Vulkan's buffers
+_IDEMPOTENT = re.compile(r"(Min|Max|And|Or|All|Any|AllEqual|Broadcast|BroadcastFirst|Shuffle)$")
+_ORDERS = (0x240, 0x100)  # the bits of the memory semantics for global and for local memory; 0x40 is Vulkan's buffers
 
 
 def convergent(*opcodes: str) -> Callable[[Handler], Handler]:
@@ -29,8 +31,21 @@ def teams(m: Machine, inst: Inst) -> np.ndarray:
     scope = m.uniform(inst, inst.args[0])
     if scope not in (WORKGROUP, SUBGROUP):
         raise UnsupportedError(f"{inst.op} with the execution scope {scope}")
-    m.shared.depends_on.add("local size" if scope == WORKGROUP else "subgroup size")
+    if scope == WORKGROUP or not _same_for_any_subgroup(m, inst):
+        m.shared.depends_on.add("local size" if scope == WORKGROUP else "subgroup size")
     return m.items.row if scope == WORKGROUP else m.items.subgroup
+
+
+def _same_for_any_subgroup(m: Machine, inst: Inst) -> bool:
+    """Whether whole work-groups ask for the extreme, the vote or the first of a value on which they agree."""
+    if not _IDEMPOTENT.search(inst.op) or "ExclusiveScan" in inst.args or incomplete(m, m.items.row, m.mask).any():
+        return False
+    operand, *index = (m.regs[id] for id in inst.uses()[1:])
+    row = m.items.row
+    data = tall(operand.data, m.lanes)
+    agreed = ((data == data[np.searchsorted(row, row)]) | ~m.mask).all() and not any(each.data.any() for each in index)
+    m.shared.depends_on.add("local size")
+    return bool(agreed)
 
 
 def incomplete(m: Machine, team: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -47,10 +62,11 @@ def _assemble(m: Machine, inst: Inst) -> np.ndarray:
 
 
 def _synchronise(m: Machine, semantics: int, whole_group: bool) -> None:
-    for storage, bits in _ORDERS.items():
-        if semantics & bits:
-            group, subgroup = m.passed[storage]
-            m.passed[storage] = (group + m.mask[:, 0], subgroup) if whole_group else (group, subgroup + m.mask[:, 0])
+    for memory, clock in enumerate(m.clocks):
+        if semantics & _ORDERS[memory] and whole_group:
+            m.clocks[memory] = clock._replace(barriers=clock.barriers + m.mask[:, 0])
+        elif semantics & _ORDERS[memory]:
+            m.clocks[memory] = clock._replace(subgroup_barriers=clock.subgroup_barriers + m.mask[:, 0])
 
 
 @convergent("OpControlBarrier")
@@ -225,4 +241,4 @@ def _async_copy(m: Machine, inst: Inst) -> Value:
 @convergent("OpGroupWaitEvents")
 def _wait(m: Machine, inst: Inst) -> None:
     _assemble(m, inst)
-    _synchronise(m, sum(_ORDERS.values()), True)
+    _synchronise(m, sum(_ORDERS), True)

@@ -168,7 +168,7 @@ def _shift(m: Machine, inst: Inst) -> Value:
     type = m.types[inst.type]
     width = type.width
     too_far = b.data >= width
-    count = (np.where(too_far, 0, b.data) if too_far.any() else b.data).astype(type.dtype, copy=False)
+    count = (np.where(too_far, 0, b.data) if np.count_nonzero(too_far) else b.data).astype(type.dtype, copy=False)
 
     def shifted(data: np.ndarray) -> np.ndarray:
         if inst.op == "OpShiftLeftLogical":
@@ -185,7 +185,9 @@ def _shift(m: Machine, inst: Inst) -> Value:
     if b.cause is not None:
         cause = unknown(b)[0]
         result = mark(result, cause != 0, int(cause.max()))
-    result = m.undefined_where(inst, result, too_far & certain(b), "a shift by the width or more")
+    result = m.undefined_where(
+        inst, result, too_far if b.cause is None else too_far & certain(b), "a shift by the width or more"
+    )
     if inst.result in m.decorations and inst.op == "OpShiftLeftLogical":
 
         def true_value(is_signed: bool) -> np.ndarray:

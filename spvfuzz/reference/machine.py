@@ -93,7 +93,10 @@ class Machine:
         self.globals = self.regs = Registers(self._global)
         self.locals: list[Object] = []  # of the running function
         self.fenced = 0  # the memory semantics of fences since the last barrier
-        self.passed = {storage: (np.zeros(self.lanes, np.int64),) * 2 for storage in ("Workgroup", "global")}
+        self._listed = self.mask, self.alive, np.arange(self.lanes)
+        never = np.zeros(self.lanes, np.int64)
+        subgroup = items.group * int(items.enqueued.prod()) + items.local_index // items.subgroup_size
+        self.clocks = [Clock(items.number, subgroup, items.group, never, never)] * 2  # for global and local memory
 
     def _global(self, id: Id) -> Value:
         inst = self.defs[id]
@@ -124,17 +127,15 @@ class Machine:
     def type_of(self, id: Id) -> Type:
         return self.types[self.defs[id].type]
 
-    def clock(self, storage: str) -> Clock:
-        return Clock(*self._identity, *self.passed[storage if storage == "Workgroup" else "global"])
+    def active_lanes(self) -> np.ndarray:
+        if self._listed[0] is not self.mask or self._listed[1] is not self.alive:
+            self._listed = self.mask, self.alive, (self.mask & self.alive).nonzero()[0]
+        return self._listed[2]
 
-    @cached_property
-    def _identity(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        items = self.items
-        return (
-            items.number,
-            items.group * int(items.enqueued.prod()) + items.local_index // items.subgroup_size,
-            items.group,
-        )
+    def only(self, lanes: np.ndarray) -> np.ndarray:
+        mask = np.zeros((self.lanes, 1), bool)
+        mask[lanes] = True
+        return mask
 
     def site(self, inst: Inst, what: str = "") -> int:
         """The number by which a cause names this instruction; `what` describes an undefined result."""
@@ -147,7 +148,7 @@ class Machine:
 
     def active(self, where: np.ndarray) -> bool:
         """Whether `where` holds for a component of an active lane."""
-        return bool(where.any()) and (self.count == self.lanes or bool((where & self.mask).any()))
+        return bool(np.count_nonzero(where) and (self.count == self.lanes or np.count_nonzero(where & self.mask)))
 
     def fault(self, inst: Inst, where: Any, reason: str, status: Stopped = "undefined") -> None:
         """Undefined behaviour in those of the lanes `where` that are active. Returns only if the run can go on."""

@@ -1,11 +1,13 @@
 """Byte-addressed objects, with an instance for each lane, each work-group or the whole launch."""
 
+from functools import cache
+
 import numpy as np
 
 from spvfuzz.errors import UnsupportedError
 from spvfuzz.reference.encoding import OBJECT_SHIFT, to_bytes
 from spvfuzz.reference.races import Access
-from spvfuzz.reference.value import Value, move, shadow
+from spvfuzz.reference.value import Value, move, shadow, shadowed, tall
 from spvfuzz.spirv.types import Type
 
 MAX_OBJECT_BYTES = 1 << 30  # over all instances
@@ -38,31 +40,54 @@ class Object:
         """Set every instance. Bytes beyond those given are padding, and copy the last one's state."""
         if missing := self.size - raw.data.shape[1]:
             raw = move(lambda part: np.pad(part, ((0, 0), (0, missing)), "edge"), raw)
-        shape = (self.rows, self.size)
-        self.data = np.broadcast_to(raw.data, shape).copy()
+        self.data = np.array(tall(raw.data, self.rows), order="C")
         self.cause = self.bits = _NOTHING
         if raw.cause is not None:
-            self.cause, self.bits = np.broadcast_to(raw.cause, shape).copy(), np.broadcast_to(raw.bits, shape).copy()
+            self.cause = np.array(tall(raw.cause, self.rows), np.uint32, order="C")
+            self.bits = np.array(tall(raw.bits, self.rows), order="C")
 
     def spill(self) -> None:
         if self.held is not None and self.held_type is not None:
             self.fill(to_bytes(self.held, self.held_type))
             self.held = self.held_type = None
 
-    def read(self, where: tuple) -> Value:
-        data = self.data[where].copy()
-        if self.cause is not _NOTHING and (cause := self.cause[where]).any():
-            return Value(data, cause.copy(), self.bits[where].copy())
+    def contents(self) -> Value:
+        return Value(self.data) if self.cause is _NOTHING else shadowed(self.data, self.cause, self.bits)
+
+    def read(self, starts: np.ndarray, size: int) -> Value:
+        """A row of `size` bytes from each of these places, which count through all instances."""
+        data = _take(self.data, starts, size)
+        if self.cause is not _NOTHING and np.count_nonzero(cause := _take(self.cause, starts, size)):
+            return Value(data, cause, _take(self.bits, starts, size))
         return Value(data)
 
-    def write(self, where: tuple, raw: Value) -> None:
-        self.data[where] = raw.data
-        if raw.cause is not None:
-            if self.cause is _NOTHING:
-                self.cause, self.bits = shadow(Value(self.data))
-            self.cause[where], self.bits[where] = raw.cause, raw.bits
-        elif self.cause is not _NOTHING:
-            self.cause[where] = self.bits[where] = 0
+    def write(self, starts: np.ndarray, raw: Value) -> None:
+        _put(self.data, starts, raw.data)
+        if raw.cause is not None and self.cause is _NOTHING:
+            self.cause, self.bits = shadow(Value(self.data))
+        if self.cause is not _NOTHING:
+            cause, bits = shadow(raw)
+            _put(self.cause, starts, cause.astype(np.uint32, copy=False))
+            _put(self.bits, starts, bits)
+
+
+@cache
+def _run_of(size: int) -> np.dtype:
+    return np.dtype(f"V{size}")
+
+
+def _windows(array: np.ndarray, count: int) -> np.ndarray:
+    """A view in which element i is the `count` elements from i on: one index then moves a whole row."""
+    return np.ndarray((array.size - count + 1,), _run_of(count * array.itemsize), array, 0, (array.itemsize,))
+
+
+def _take(array: np.ndarray, starts: np.ndarray, count: int) -> np.ndarray:
+    return _windows(array, count)[starts].view(array.dtype).reshape(-1, count)
+
+
+def _put(array: np.ndarray, starts: np.ndarray, rows: np.ndarray) -> None:
+    windows = _windows(array, rows.shape[1])
+    windows[starts] = np.ascontiguousarray(rows).view(windows.dtype)[:, 0]
 
 
 _NOTHING = np.zeros((0, 0), np.uint8)

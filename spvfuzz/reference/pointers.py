@@ -113,8 +113,9 @@ def advance(m: Machine, pointer: Value, index: Value, width: int, stride: int) -
             return pointer
         data = pointer.data + step % (1 << 64)
     else:
-        data = pointer.data + unsigned(number, pointer.data.dtype, 64) * stride
-        if stride << width - 1 > _FAR:
+        wide = unsigned(number, pointer.data.dtype, 64)
+        data = pointer.data + wide * stride
+        if stride << width - 1 > _FAR and np.maximum.reduce(wide, axis=None) > _FAR // stride:
             far = (number > _FAR // stride) | (number < -(_FAR // stride))
             data = np.where(far & (object_of(pointer.data) != 0), WILD << OBJECT_SHIFT, data)
     return Value(data) if pointer.cause is None and index.cause is None else derive(data, pointer, index)
@@ -130,19 +131,24 @@ def _access_chain(m: Machine, inst: Inst) -> Value:
         pointer = advance(m, pointer, m.regs[indexes[0]], m.type_of(indexes[0]).width, base.stride or type.size)
         indexes = indexes[1:]
     past_end = None
+    fixed = 0  # the bytes that constant indexes add
     for id in indexes:
         index = m.regs[id]
-        if type.element is None:
-            type, offset = type.part(int(index.data[0, 0]))
-            pointer = Value(pointer.data + offset, pointer.cause, pointer.bits)
+        known = int(index.data[0, 0]) if len(index.data) == 1 and index.cause is None else type.count
+        if type.element is None or known < type.count:
+            type, offset = type.part(known)
+            fixed += offset
             continue
         pointer = advance(m, pointer, index, m.type_of(id).width, type.stride)
-        if type.count and not m.from_llvm and m.active(outside := (index.data >= type.count) & certain(index)):
+        if type.count and not m.from_llvm and m.active(outside := index.data >= type.count):
+            outside = outside & certain(index)
             # C may point just past an array, as long as nothing is accessed there.
             allowed = not (m.is_shader or m.options.strict) and index.data == type.count
             m.fault(inst, outside & np.logical_not(allowed), "an array index out of bounds")
             past_end = outside if past_end is None else past_end | outside
         type = type.element
+    if fixed:
+        pointer = Value(pointer.data + fixed, pointer.cause, pointer.bits)
     return pointer if past_end is None or pointer.cause is not None else Pointer(pointer.data, past_end=past_end)
 
 
@@ -220,9 +226,9 @@ def _lifetime(m: Machine, inst: Inst) -> None:
     if target.held is not None and target.held_type is not None:
         unset = m.unset(inst, target.held_type, "an unset value")
         target.held = unset if m.count == target.lanes else choose(m.mask, unset, target.held)
-    else:
+    elif target.size:
         raw = mark(Value(np.zeros((1, target.size), np.uint8)), True, UNDEFINED | m.site(inst, "an unset value"))
-        target.write((np.flatnonzero(m.mask), slice(None)), raw)
+        target.write(m.active_lanes() * target.size, raw)
 
 
 @handles("OpArrayLength")

@@ -131,7 +131,7 @@ def _settled(template: Shared, local_size: tuple[int, ...], subgroup_size: int) 
         ]
         contended = contended.union(*(found.contended for found in conflicts))
         unordered = unordered.union(*(found.unordered for found in conflicts))
-        if (contended, unordered) != (shared.contended, shared.unordered):
+        if unordered != shared.unordered or _any_result_used(shared.module, contended - shared.contended):
             continue
         race = next((found.race for found in conflicts if found.race), None)
         if race and (stop is None or not shared.options.keep_going):
@@ -143,6 +143,13 @@ def _settled(template: Shared, local_size: tuple[int, ...], subgroup_size: int) 
             else:
                 stop = StopError("undefined", "data race", race.insts[0], who)
         return shared, _outcome(shared, stop, finished)
+
+
+def _any_result_used(module: Module, sites: frozenset[int]) -> bool:
+    if not sites:
+        return False
+    results = {inst.result for inst in module.insts if id(inst) in sites}
+    return any(not results.isdisjoint(inst.args) and not results.isdisjoint(inst.uses()) for inst in module.insts)
 
 
 def _batches(shared: Shared, local_size: tuple[int, ...]) -> Iterator[np.ndarray]:
@@ -196,7 +203,7 @@ def _outcome(shared: Shared, stop: StopError | None, finished: bool) -> Outcome:
     for index, arg in launch.args.items():
         if finished and arg.kind == "buffer":
             target = shared.buffers.get(index)
-            raw = target.read((slice(None),)) if target else Value(np.frombuffer(arg.data, np.uint8)[None])
+            raw = target.contents() if target else Value(np.frombuffer(arg.data, np.uint8)[None])
             buffers[index] = raw if shared.options.groups is None else mark(raw, ~_written(target, raw), UNSPECIFIED)
     lanes = None
     if shared.options.keep_going:

@@ -9,6 +9,7 @@ Where a value is not exact, `data` still holds one of the results that are allow
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,8 @@ UNSPECIFIED = 5 * _KIND  # any value is right
 PADDING = 6 * _KIND  # undefined, but harmless in a buffer
 UNDEFINED = 7 * _KIND
 POISON = 8 * _KIND
+
+UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 
 
 def of_width(kind: int, width: int) -> int:
@@ -48,17 +51,22 @@ class Value:
 
 
 def bits_dtype(data: np.ndarray) -> np.dtype:
-    return np.dtype(f"u{data.itemsize}") if data.dtype.kind == "f" else data.dtype
+    return UNSIGNED[data.itemsize] if data.dtype.kind == "f" else data.dtype
 
 
 def ones(data: np.ndarray) -> np.ndarray:
     """All bits of one component of `data`, as an array without dimensions."""
-    return np.array(-1, object) if data.dtype == object else np.array(-1).astype(bits_dtype(data))
+    return _ones(bits_dtype(data))
+
+
+@cache
+def _ones(dtype: np.dtype) -> np.ndarray:
+    return np.array(-1).astype(dtype)
 
 
 def shadowed(data: np.ndarray, cause: np.ndarray, bits: Any) -> Value:
     """A value from parts that broadcast together; exact if there is no cause."""
-    if not cause.any():
+    if not np.count_nonzero(cause):
         return Value(data)
     bits = np.where(cause, bits, np.zeros((), bits_dtype(data)))
     if not data.shape == cause.shape == bits.shape:
@@ -90,7 +98,7 @@ def unknown(value: Value) -> tuple[np.ndarray, np.ndarray]:
 
 def mark(value: Value, where: Any, cause: int, bits: Any = None) -> Value:
     """The value with this cause added at the components `where`: for all their bits, unless `bits` is given."""
-    if not np.any(where):
+    if where is False or not np.count_nonzero(where):
         return value
     old_cause, old_bits = shadow(value)
     everything = ones(value.data)
@@ -118,7 +126,10 @@ def derive(data: np.ndarray, *operands: Value, across: bool = False) -> Value:
 def move(rearrange: Callable[..., Any], *values: Value) -> Value:
     """Apply a function that only picks and places components to data and shadow alike."""
     data = rearrange(*[value.data for value in values])
-    if all(value.cause is None for value in values):
+    for value in values:
+        if value.cause is not None:
+            break
+    else:
         return Value(data)
     causes, bits = zip(*map(shadow, values), strict=True)
     cause = rearrange(*causes)

@@ -2,10 +2,11 @@
 
 from array import array
 from collections import deque
+from operator import call
 from typing import Any
 
 from spvfuzz.errors import InputError
-from spvfuzz.spirv.grammar import ID, NUMBER, Entry, Table, grammar, walk
+from spvfuzz.spirv.grammar import ID, NUMBER, Entry, Table, fixed_shape, grammar, walk
 from spvfuzz.spirv.literals import is_signed, number_type, signed
 from spvfuzz.spirv.module import NO_ID, Id, Inst, Module
 
@@ -27,7 +28,7 @@ def encode(module: Module) -> bytes:
             words.append(result_type)
         if opcode.has_result:
             words.append(result)
-        if opcode.only_ids or (len(args) == len(opcode.operands) and all(type(arg) is Id for arg in args)):
+        if fixed_shape(op, len(args)) is not None:
             words += args
         else:
             _encode_operands(inst, opcode, module, imports, words)
@@ -83,8 +84,8 @@ def decode(data: bytes) -> Module:
                 raise ValueError(f"{opcode.name} is cut short")
             result_type = Id(words[at + 1]) if opcode.has_type else NO_ID
             result = Id(words[first - 1]) if opcode.has_result else NO_ID
-            if opcode.only_ids and end - first == len(opcode.operands):
-                args = tuple(map(Id, words[first:end]))
+            if (shape := fixed_shape(opcode.name, end - first)) is not None:
+                args = tuple(map(call, shape, words[first:end]))
             else:
                 args = _decode_operands(opcode, result_type, words[first:end], defs, imports)
             inst = defs[result] = Inst(opcode.name, result_type, result, args)

@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from spvfuzz.errors import UnsupportedError
+from spvfuzz.spirv.module import Id
 from spvfuzz.toolchain.store import grammar_dir
 
 # Kinds that the walk hands to its caller in place of the grammar's own.
@@ -31,7 +32,6 @@ class Entry:
     version: str  # the first that has it, or "None"
     has_type: bool
     has_result: bool
-    only_ids: bool
 
 
 class Table:
@@ -94,7 +94,6 @@ def _entry(row: dict[str, Any]) -> Entry:
         version=row.get("version", "1.0"),
         has_type="IdResultType" in kinds,
         has_result="IdResult" in kinds,
-        only_ids=all(operand.kind == ID for operand in operands),
     )
 
 
@@ -185,3 +184,23 @@ def _spec_constant_opcodes() -> Table:
         for number, entry in grammar().opcodes.by_number.items()
     ]
     return Table("opcode", rows)
+
+
+@cache
+def fixed_shape(name: str, count: int) -> tuple[type, ...] | None:
+    """`Id` or `int` for each operand, if an instruction with this many has only ids and one-word numbers.
+
+    Most have, and need no walk.
+    """
+    shape: list[type] = []
+
+    def take(kind: str, table: Table | None) -> Any:
+        if kind not in (ID, "LiteralInteger"):
+            raise ValueError(kind)
+        shape.append(Id if kind == ID else int)
+
+    try:
+        walk(grammar().opcodes.named(name), take, lambda: len(shape) < count, {})
+    except (ValueError, IndexError):
+        return None
+    return tuple(shape)
