@@ -148,7 +148,10 @@ def struct_input(context: Context) -> None:
                 fill(inner, start + offset)
 
     fill(type, 0)
-    _share(context, context.slot(type, "in", data))
+    slot = context.slot(type, "in", data)
+    _share(context, slot)
+    if context.choices.chance(0.4):
+        declare(context, slot)
 
 
 @production(3, "copy-memory")

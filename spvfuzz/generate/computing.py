@@ -29,7 +29,7 @@ def declare(context: Context, value: Expr) -> Var:
     return context.declare(value, Space.PRIVATE if in_memory else Space.REGISTER)
 
 
-@production(30)
+@production(45)
 def operate(context: Context) -> None:
     """Any row of the table, whatever type it gives."""
     lottery = context.menu.anything if context.scope.in_kernel else context.menu.exact

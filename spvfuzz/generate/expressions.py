@@ -58,10 +58,11 @@ def _operand(context: Context, row: Operation, signature: Signature, position: i
     within = domain(number, signature) if domain else None
     if isinstance(type, Matrix):
         return Compose(type, tuple(bounded(context, number, within, 0) for _ in range(type.count)))
-    if fixed and number.kind != "b":
+    if fixed and (number.kind != "b" or "constant-branches" in context.features):
         return constant(context, number, within)
     scope = context.scope
-    if row.risky and context.risks and number.count == 1 and scope.in_kernel and not (scope.loops or scope.inputs_only):
+    in_the_open = scope.in_kernel and not (scope.loops or scope.inputs_only)
+    if within and row.risky and context.risks and number.count == 1 and in_the_open:
         context.risks -= 1
         return leaf(context, number)
     return bounded(context, number, within, depth)
@@ -84,7 +85,7 @@ def bounded(context: Context, type: Num, within: Range | None, depth: int) -> Ex
 
 def constant(context: Context, type: Num, within: Range | None = None) -> Expr:
     value = context.samples.constant(type, within)
-    if context.maybe("spec-constants", 0.2) and type.count <= 4:
+    if context.maybe("spec-constants", 0.7 if type == BOOL else 0.2) and type.count <= 4:
         return specialised(context, value, context.samples.constant(type, within))
     return Zero(type) if not any(value.bits) and context.maybe("null-constants") else value
 

@@ -1,5 +1,6 @@
 """Finds the rows of the operation table, and their signatures, that a set of features allows."""
 
+from collections import Counter
 from collections.abc import Iterable
 from functools import cache
 from itertools import accumulate
@@ -95,8 +96,12 @@ class Menu:
         self.traits = combined(self.scalars) | combined(Num("u", 32, count) for count in self.counts)
         every, self._by_result = _entries(dialect)
         self._producing: dict[Type, Lottery[Entry]] = {}
-        self.anything = self._lottery(every)
-        self.exact = Lottery((entry, entry.row.weight) for entry in self.anything.options if entry.row.exact)
+        # A statement of its own is the only way in for many rows, so large families must not crowd out small ones.
+        entries = self._lottery(every).options
+        family = Counter(entry.row.feature for entry in entries)
+        shares = [(entry, min(entry.row.weight, 1) / family[entry.row.feature] ** 0.5) for entry in entries]
+        self.anything = Lottery(shares)
+        self.exact = Lottery(share for share in shares if share[0].row.exact)
 
     def _lottery(self, entries: list[Entry]) -> Lottery[Entry]:
         forbidden = ~self.traits

@@ -5,7 +5,7 @@ from math import prod
 from spvfuzz.generate.computing import assign, declare
 from spvfuzz.generate.context import Context, Scope
 from spvfuzz.generate.control import counted
-from spvfuzz.generate.expressions import bounded, condition, expression
+from spvfuzz.generate.expressions import bounded, condition, expression, index
 from spvfuzz.generate.guards import below
 from spvfuzz.generate.outputs import observe
 from spvfuzz.generate.productions import block, in_kernel, production, statements
@@ -13,7 +13,7 @@ from spvfuzz.kernel.build import address, member, op, when
 from spvfuzz.kernel.layout import ITEM, linear_id
 from spvfuzz.kernel.operations import OPERATIONS
 from spvfuzz.kernel.operations.row import LETTERS, Range
-from spvfuzz.kernel.tree import Assign, Block, Do, Expr, If, Index, Op, Var, const
+from spvfuzz.kernel.tree import Assign, Block, Declare, Do, Expr, If, Index, Loop, Op, Var, const
 from spvfuzz.kernel.types import BOOL, FLOAT, INT, UINT, VOID, Array, Num, Space, Type, size
 from spvfuzz.spirv.opencl_c import GROUP_FORMS, WORK_ITEM_QUERIES
 
@@ -23,6 +23,8 @@ _ORDERS = {
     "atomic_store": ("relaxed", "release", "seq_cst"),
 }
 _ANY_ORDER = ("relaxed", "acquire", "release", "acq_rel", "seq_cst")
+# With what a reduction's result and one's own operand give a known answer.
+_BOUNDS = {"min": "le", "max": "ge", "and": "or", "all": "or", "or": "and", "any": "and"}
 _WHOLE_NUMBERS = Range(
     -8, 8, (0,), 1
 )  # their sums are the same in any order, and they have no zero to choose a sign for
@@ -106,6 +108,17 @@ def uniform_control(context: Context) -> None:
         context.add(If(test, then, block(context, write, uniform=True) if context.choices.chance(0.3) else Block()))
 
 
+@production(2, "barriers", "barriers-in-varying-loops", fits=lambda scope: scope.uniform and not scope.depth)
+def varying_loop(context: Context) -> None:
+    """All work-items make the rounds that have a barrier, and some go on for longer."""
+    counter, common = Var(UINT, context.name("i")), context.hidden(_uniform(context, 3))
+    rounds = context.hidden(op("add", common, index(context, 3)))
+    work = block(context, assign, loops=1)
+    body = Block((*work.stmts, when(op("lt", counter, common), _barrier("LOCAL"))))
+    start, step = Declare(counter, const(UINT, 0)), Assign(counter, op("add", counter, 1))
+    context.add(Loop(start, op("lt", counter, rounds), step, body))
+
+
 @production(1, "fences")
 def fence(context: Context) -> None:
     context.add(Do(Op(VOID, "fence", (), context.choices.pick(("GLOBAL", "LOCAL")))))
@@ -127,7 +140,7 @@ def own_atomic(context: Context) -> None:
     """On a cell that no other work-item touches, any atomic has one result."""
     type = context.choices.pick((UINT, INT))
     cells = context.slot(Array(type, context.grid.items), "out", context.samples.column(type, 1), shared=True)
-    for name in context.choices.sample(_names(context, "atomics", "atomic-orders"), 2):
+    for name in context.choices.sample(_names(context, "atomics", "atomic-orders"), 3):
         value = _atomic(context, name, Index(type, cells, ITEM), Space.GLOBAL)
         context.add(Do(value)) if value.type == VOID else context.declare(value)
 
@@ -158,10 +171,14 @@ def _collective_type(context: Context, name: str) -> Num:
     return context.choices.pick([UINT, INT, *wide, *[FLOAT] * floats])
 
 
-@production(4, "work-group-functions", fits=_together)
+@production(6, "work-group-functions", fits=_together)
 def work_group(context: Context) -> None:
+    for name in context.choices.sample(_names(context, "work-group-functions"), 3):
+        _work_group_function(context, name)
+
+
+def _work_group_function(context: Context, name: str) -> None:
     choices = context.choices
-    name = choices.pick(_names(context, "work-group-functions"))
     if name.endswith("broadcast") and len(context.grid.local_size) > 1:
         name = "work_group_add"
     type = _collective_type(context, name)
@@ -176,15 +193,30 @@ def work_group(context: Context) -> None:
         observe(context, context.hidden(value), exact=False) if type.kind == "f" else context.declare(value)
 
 
-@production(4, "subgroups", fits=_together)
+@production(8, "subgroups", fits=_together)
 def subgroup(context: Context) -> None:
-    """Every work-item gives the same operand to an operation that then gives it back, however many take part."""
-    name = context.choices.pick([name for name in _names(context, "subgroups") if not name.endswith("add")])
-    type = _collective_type(context, name)
+    for name in context.choices.sample(_names(context, "subgroups"), 3):
+        observe(context, _subgroup_fact(context, name))
+
+
+def _subgroup_fact(context: Context, name: str) -> Expr:
+    """Something that is true of the operation whichever work-items make up a subgroup."""
+    choices, kind, type = context.choices, name.rpartition("_")[2], _collective_type(context, name)
+
+    def apply(*args: Expr, mode: str = "") -> Expr:
+        return context.hidden(Op(BOOL if kind == "equal" else type, name, args, mode))
+
+    if kind == "add":
+        type = UINT
+        value = context.named(expression(context, type, 1))
+        return op("sub", apply(value, mode="scan_inclusive"), apply(value, mode="scan_exclusive"))
+    mode = choices.pick(("reduce", "scan_inclusive")) if kind in ("min", "max", "and", "or") else ""
     within = _WHOLE_NUMBERS if type.kind == "f" else None
-    args: list[Expr] = [op("eq", _uniform(context, 2), 0) if type == BOOL else context.input(type, within, shared=True)]
-    if name.endswith(("broadcast", "shuffle")):
-        args.append(const(UINT, 0))
-    combines = name.endswith(("_min", "_max", "_and", "_or"))
-    mode = context.choices.pick(("reduce", "scan_inclusive")) if combines else ""
-    observe(context, context.hidden(Op(BOOL if name.endswith("all_equal") else type, name, tuple(args), mode)))
+    if kind not in _BOUNDS or choices.chance(0.3):  # what all give, all get back
+        same = op("eq", _uniform(context, 2), 0) if type == BOOL else context.input(type, within, shared=True)
+        return apply(same, *[const(UINT, 0)] * (kind in ("broadcast", "shuffle")), mode=mode)
+    value = context.named(condition(context) if type == BOOL else bounded(context, type, within, 1))
+    result = apply(value, mode=mode)
+    if kind in ("min", "max"):
+        return op("f" * (type.kind == "f") + _BOUNDS[kind], result, value)
+    return op({"or": "either", "and": "both"}[_BOUNDS[kind]] if type == BOOL else _BOUNDS[kind], result, value)

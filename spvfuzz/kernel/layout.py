@@ -75,7 +75,7 @@ class Layout:
         return Op(UINT, "add", (item, const(UINT, first))) if first else item
 
     def element(self, slot: Slot, index: Expr) -> Expr:
-        """The index in its buffer of one element of an array slot, or of one component of a vector slot."""
+        """The index in its buffer of one element of an array slot."""
         start = self.position(slot, size(slot.type) // size(self.homes[slot.name][0].element))
         zero = const(UINT, 0)
         return index if start == zero else start if index == zero else Op(UINT, "add", (start, index))

@@ -1,7 +1,22 @@
 """Declares types and constants, with the capabilities that they need."""
 
+from spvfuzz.kernel.layout import Argument
 from spvfuzz.kernel.tree import Const, Dialect, Spec, Target, const
-from spvfuzz.kernel.types import HALF, UINT, Array, Matrix, Num, Pointer, Space, Struct, Type, c_name
+from spvfuzz.kernel.types import (
+    HALF,
+    UINT,
+    Array,
+    Matrix,
+    Num,
+    Pointer,
+    Space,
+    Struct,
+    Type,
+    c_name,
+    offsets,
+    parts,
+    size,
+)
 from spvfuzz.spirv.builder import Builder
 from spvfuzz.spirv.module import NO_ID, Id
 
@@ -15,6 +30,11 @@ _STORAGE = {
 }
 _INT_CAPABILITIES = {8: "Int8", 16: "Int16", 64: "Int64"}
 _FLOAT_CAPABILITIES = {16: "Float16", 64: "Float64"}
+# By width: the capability, its extension, and the version that took the extension in.
+_NARROW_STORAGE = {
+    8: ("StorageBuffer8BitAccess", "SPV_KHR_8bit_storage", (1, 5)),
+    16: ("StorageBuffer16BitAccess", "SPV_KHR_16bit_storage", (1, 3)),
+}
 
 
 class Declarations:
@@ -27,6 +47,7 @@ class Declarations:
         self.constants: dict[Id, bool] = {}  # whether each depends on a specialization constant
         self.specs: dict[int, Spec] = {}
         self._types: dict[Type, Id] = {}
+        self._laid_out: dict[Type, Id] = {}
         self._values: dict[Const | Spec, Id] = {}
 
     def capability(self, name: str) -> None:
@@ -53,7 +74,8 @@ class Declarations:
             if type.pointee == HALF and not self.vulkan:  # a pointer to halves needs no arithmetic on them
                 self.capability("Float16Buffer")
                 return out.type("OpTypePointer", self.storage(type.space), out.type("OpTypeFloat", 16))
-            return out.type("OpTypePointer", self.storage(type.space), self.type(type.pointee))
+            declare = self.laid_out if self.vulkan and type.space is Space.GLOBAL else self.type
+            return out.type("OpTypePointer", self.storage(type.space), declare(type.pointee))
         if isinstance(type, Array):
             return out.type("OpTypeArray", self.type(type.element), self.word(type.count))
         if isinstance(type, Matrix):
@@ -85,10 +107,48 @@ class Declarations:
             self.out.note("OpMemberName", result, 0, "m0")
         return result
 
+    def laid_out(self, type: Type) -> Id:
+        """The type as it stands in a Vulkan buffer, with OpenCL's offsets, which satisfy Vulkan's rules too."""
+        if type in self._laid_out:
+            return self._laid_out[type]
+        out = self.out
+        if isinstance(type, Num):
+            result = self.type(type)
+            if type.bits in _NARROW_STORAGE:
+                capability, extension, since = _NARROW_STORAGE[type.bits]
+                self.capability(capability)
+                if self.target.spirv < since:
+                    out.note("OpExtension", extension)
+        elif isinstance(type, Array):
+            result = out.declare("OpTypeArray", NO_ID, self.laid_out(type.element), self.word(type.count))
+            out.note("OpDecorate", result, "ArrayStride", size(type.element))
+        else:
+            result = out.declare("OpTypeStruct", NO_ID, *map(self.laid_out, parts(type)))
+            for position, offset in enumerate(offsets(type)):
+                out.note("OpMemberDecorate", result, position, "Offset", offset)
+        self._laid_out[type] = result
+        return result
+
+    def binding(self, argument: Argument, element: Type) -> Id:
+        """A new variable for a Vulkan buffer."""
+        out, storage = self.out, self.storage(Space.GLOBAL)
+        array = out.type("OpTypeRuntimeArray", self.laid_out(element))
+        block = out.declare("OpTypeStruct", NO_ID, array)
+        pointer = out.type("OpTypePointer", storage, block)
+        variable = out.declare("OpVariable", pointer, storage, result=out.fresh(argument.name))
+        out.note("OpDecorate", array, "ArrayStride", size(element))
+        out.note("OpDecorate", block, "Block" if storage == "StorageBuffer" else "BufferBlock")
+        out.note("OpMemberDecorate", block, 0, "Offset", 0)
+        out.note("OpDecorate", variable, "DescriptorSet", 0)
+        out.note("OpDecorate", variable, "Binding", argument.index)
+        if argument.role == "shared":
+            out.note("OpMemberDecorate", block, 0, "Coherent")
+        return variable
+
     def word(self, number: int) -> Id:
         return self.constant(Const(UINT, (number,)))
 
-    def size(self, number: int) -> Id:
+    def length(self, number: int) -> Id:
         return self.constant(const(self.size_t, number))
 
     def constant(self, node: Const) -> Id:
@@ -111,10 +171,10 @@ class Declarations:
         self.constants[found] = False
         return found
 
-    def composite(self, type: Type, parts: list[Id]) -> Id:
-        special = any(self.constants[part] for part in parts)
+    def composite(self, type: Type, pieces: list[Id]) -> Id:
+        special = any(self.constants[piece] for piece in pieces)
         found = self.out.shared(
-            "OpSpecConstantComposite" if special else "OpConstantComposite", self.type(type), *parts
+            "OpSpecConstantComposite" if special else "OpConstantComposite", self.type(type), *pieces
         )
         self.constants[found] = special
         return found

@@ -74,7 +74,7 @@ def _convert(printer: Values, op: Op, row: Operation) -> Id:
     opcode = opencl_c.conversion(C_KINDS[source.kind], C_KINDS[type.kind], saturated=saturated)
     if opcode in ("OpSConvert", "OpUConvert") and source.bits == type.bits:
         return _retype(printer, value, source, type)
-    if opcode == "OpUConvert":  # whose result must be unsigned
+    if opcode == "OpUConvert" and type.kind == "s":  # whose result must be unsigned
         return _retype(printer, printer.emit(opcode, type.as_kind("u"), value), type.as_kind("u"), type)
     if not op.mode:
         return printer.emit(opcode, type, value)
@@ -113,7 +113,7 @@ def _store(printer: Values, op: Op, row: Operation) -> Id:
 def _array_length(printer: Values, op: Op, row: Operation) -> Id:
     slot = op.args[0]
     assert isinstance(slot, Slot)
-    return printer.emit(row.opcode, UINT, printer.arguments[printer.layout.homes[slot.name][0].index], 0)
+    return printer.emit(row.opcode, UINT, printer.view(slot, slot.type), 0)
 
 
 def _query(printer: Values, op: Op, row: Operation) -> Id:

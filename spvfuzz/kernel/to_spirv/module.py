@@ -11,11 +11,6 @@ from spvfuzz.spirv.grammar import grammar
 from spvfuzz.spirv.module import NO_ID, Id, Inst, Module
 
 _VULKAN_ENVIRONMENTS = {0: "1.0", 1: "1.1", 2: "1.1", 3: "1.1", 4: "1.1spv1.4", 5: "1.2", 6: "1.3"}
-# By width: the capability, its extension, and the version that took the extension in.
-_NARROW_STORAGE = {
-    8: ("StorageBuffer8BitAccess", "SPV_KHR_8bit_storage", (1, 5)),
-    16: ("StorageBuffer16BitAccess", "SPV_KHR_16bit_storage", (1, 3)),
-}
 # What every release of spirv-val accepts in the OpenCL 2.2 environment.
 _PLAIN_OPENCL = frozenset(
     (
@@ -115,15 +110,15 @@ class _Printer(Statements):
 
     def _entry_point(self) -> None:
         arguments = self.layout.arguments
-        if self.vulkan:
-            self.arguments = [self._binding(argument) for argument in arguments]
-            self._open(ENTRY_POINT, VOID, [], "")
-        else:
-            params = [(a.name, a.element if a.role == "value" else Pointer(a.element, Space.GLOBAL)) for a in arguments]
-            self.arguments = self._open(ENTRY_POINT, VOID, params, "")
-        self._decorate_buffers([(self.arguments[a.index], a) for a in arguments if a.role != "value"])
+        params = [(a.name, a.element if a.role == "value" else Pointer(a.element, Space.GLOBAL)) for a in arguments]
+        self.arguments = self._open(ENTRY_POINT, VOID, [] if self.vulkan else params, "")
         self.function_body({}, Block((Declare(ITEM, self.layout.item_number()), *self.layout.kernel.bodies)))
         self.out.effect("OpFunctionEnd")
+        views = [(variable, arguments[index]) for (index, _), variable in self.views.items()]
+        self._globals += self.views.values()
+        self._decorate_buffers(
+            views or [pair for pair in zip(self.arguments, arguments, strict=False) if pair[1].role != "value"]
+        )
         function = self.functions[ENTRY_POINT]
         interface = [*self.built_ins.values(), *(self._globals if self.target.spirv >= (1, 4) else ())]
         self.out.note("OpEntryPoint", "GLCompute" if self.vulkan else "Kernel", function, ENTRY_POINT, *interface)
@@ -141,27 +136,6 @@ class _Printer(Statements):
                 parts = [self.constant(Const(UINT, (length,))) for length in sizes]
                 constant = self.out.declare("OpConstantComposite", self.type(UINT.times(3)), *parts)
                 self.out.note("OpDecorate", constant, "BuiltIn", "WorkgroupSize")
-
-    def _binding(self, argument: Argument) -> Id:
-        out, storage = self.out, self.storage(Space.GLOBAL)
-        if argument.element.bits in _NARROW_STORAGE:
-            capability, extension, since = _NARROW_STORAGE[argument.element.bits]
-            self.capability(capability)
-            if self.target.spirv < since:
-                out.note("OpExtension", extension)
-        array = out.type("OpTypeRuntimeArray", self.type(argument.element))
-        block = out.declare("OpTypeStruct", NO_ID, array)
-        pointer = out.type("OpTypePointer", storage, block)
-        variable = out.declare("OpVariable", pointer, storage, result=out.fresh(argument.name))
-        out.note("OpDecorate", array, "ArrayStride", size(argument.element))
-        out.note("OpDecorate", block, "Block" if storage == "StorageBuffer" else "BufferBlock")
-        out.note("OpMemberDecorate", block, 0, "Offset", 0)
-        out.note("OpDecorate", variable, "DescriptorSet", 0)
-        out.note("OpDecorate", variable, "Binding", argument.index)
-        if argument.role == "shared":
-            out.note("OpMemberDecorate", block, 0, "Coherent")
-        self._globals.append(variable)
-        return variable
 
     def _decorate_buffers(self, buffers: list[tuple[Id, Argument]]) -> None:
         """Promises that are true of every launch, and that optimisers act on."""

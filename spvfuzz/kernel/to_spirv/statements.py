@@ -163,7 +163,7 @@ class Statements(Values):
         target, source = map(self.reference, sides)
         access = self.access(node.place.type, target, source)
         if node.copy == "sized" and not self.vulkan and not holds_pointer(node.place.type):
-            length = self.size(size(node.place.type))
+            length = self.length(size(node.place.type))
             self.out.effect("OpCopyMemorySized", target.pointer, source.pointer, length, *access)
         else:
             self.out.effect("OpCopyMemory", target.pointer, source.pointer, *access)

@@ -17,6 +17,7 @@ from spvfuzz.kernel.tree import (
     Var,
     in_memory,
     is_constant,
+    root,
 )
 from spvfuzz.kernel.types import UINT, Array, Num, Pointer, Space, Struct, Type, alignment, parts
 from spvfuzz.spirv.module import Id
@@ -50,6 +51,7 @@ class Values(Declarations, ABC):
         self.registers: dict[str, Id] = {}
         self.variables: dict[str, Id] = {}
         self.arguments: list[Id] = []
+        self.views: dict[tuple[int, Type], Id] = {}
         self.built_ins: dict[str, Id] = {}
         self.at_module_scope = False
         foldable = _FOLDABLE if self.vulkan else _FOLDABLE_IN_KERNELS
@@ -87,7 +89,7 @@ class Values(Declarations, ABC):
         while "single-steps" not in self.styles and _is_plain_step(steps[0]) and _is_plain_step(steps[0].base):
             steps.insert(0, steps[0].base)  # type: ignore[arg-type]
         base = steps[0].base
-        if isinstance(base, Slot) and not isinstance(base.type, Struct):
+        if isinstance(base, Slot) and isinstance(base.type, Array):
             return self._in_buffer(base, place.type, self.layout.element(base, _index(place)))
         found = self.reference(base)
         type = Pointer(place.type, found.space)
@@ -101,13 +103,21 @@ class Values(Declarations, ABC):
             pointer = self.emit(self._chain, type, found.pointer, *indices)
         return Reference(pointer, found.space, packed, found.volatile)
 
+    def view(self, slot: Slot, element: Type) -> Id:
+        """In Vulkan, a variable that sees the slot's buffer as an array of this type. Several share a binding."""
+        argument = self.layout.homes[slot.name][0]
+        key = argument.index, element
+        if key not in self.views:
+            self.views[key] = self.binding(argument, element)
+        return self.views[key]
+
     def _in_buffer(self, slot: Slot, type: Type, index: Expr) -> Reference:
+        pointer = Pointer(type, Space.GLOBAL)
+        if self.vulkan:
+            element = self.emit(self._chain, pointer, self.view(slot, type), self.word(0), self.value(index))
+            return Reference(element, Space.GLOBAL)
         argument = self.layout.homes[slot.name][0]
         base = self.arguments[argument.index]
-        if self.vulkan:
-            pointer = Pointer(argument.element, Space.GLOBAL)
-            return Reference(self.emit(self._chain, pointer, base, self.word(0), self.value(index)), Space.GLOBAL)
-        pointer = Pointer(type, Space.GLOBAL)
         if type != argument.element:
             base = self.emit("OpBitcast", pointer, base)
         return Reference(self.emit(self._step, pointer, base, self.value(index)), Space.GLOBAL)
@@ -121,22 +131,22 @@ class Values(Declarations, ABC):
             return ("Volatile|Aligned" if volatile else "Aligned", alignment(type))
         return ("Volatile",) if volatile else ()
 
-    def carrier(self, place: Expr) -> Num | None:
-        """In Vulkan, the type of the buffer's elements if this place is in one."""
-        slot = place.base if isinstance(place, Member | Index) else place
-        return self.layout.homes[slot.name][0].element if self.vulkan and isinstance(slot, Slot) else None
-
     def load(self, place: Expr) -> Id:
         type = place.type
         if isinstance(place, Slot) and place.role == "value":
             return self.arguments[self.layout.homes[place.name][0].index]
-        carrier = self.carrier(place)
-        if carrier and parts(type):
-            components = [self.load(Member(part, place, position)) for position, part in enumerate(parts(type))]
-            return self.emit("OpCompositeConstruct", type, *components)
+        if self.vulkan and not isinstance(type, Num) and isinstance(root(place), Slot):
+            return self._load_laid_out(place)
         reference = self.reference(place)
-        loaded = self.out.value("OpLoad", self.type(carrier or type), reference.pointer, *self.access(type, reference))
-        return self.emit("OpBitcast", type, loaded) if carrier and carrier != type else loaded
+        return self.out.value("OpLoad", self.type(type), reference.pointer, *self.access(type, reference))
+
+    def _load_laid_out(self, place: Expr) -> Id:
+        """An aggregate in a Vulkan buffer has another type than the same aggregate anywhere else."""
+        if self.target.spirv >= (1, 4):
+            loaded = self.out.value("OpLoad", self.laid_out(place.type), self.reference(place).pointer)
+            return self.emit("OpCopyLogical", place.type, loaded)
+        pieces = [self.load(Member(part, place, position)) for position, part in enumerate(parts(place.type))]
+        return self.emit("OpCompositeConstruct", place.type, *pieces)
 
     def store(self, place: Expr, value: Id) -> None:
         if isinstance(place, Swizzle):
@@ -145,7 +155,8 @@ class Values(Declarations, ABC):
             picks = [count + place.positions.index(at) if at in place.positions else at for at in range(count)]
             self.store(place.base, self.emit("OpVectorShuffle", place.base.type, self.value(place.base), value, *picks))
         elif self._is_addressed(place):
-            self._store_to_memory(place, value)
+            reference = self.reference(place)
+            self.out.effect("OpStore", reference.pointer, value, *self.access(place.type, reference))
         elif isinstance(place, Member):
             whole = self.value(place.base)
             self.store(place.base, self.emit("OpCompositeInsert", place.base.type, value, whole, place.position))
@@ -156,21 +167,10 @@ class Values(Declarations, ABC):
             assert isinstance(place, Var)
             self.registers[place.name] = value
 
-    def _store_to_memory(self, place: Expr, value: Id) -> None:
-        carrier = self.carrier(place)
-        if carrier and parts(place.type):
-            for position, part in enumerate(parts(place.type)):
-                self.store(Member(part, place, position), self.emit("OpCompositeExtract", part, value, position))
-            return
-        if carrier and carrier != place.type:
-            value = self.emit("OpBitcast", carrier, value)
-        reference = self.reference(place)
-        self.out.effect("OpStore", reference.pointer, value, *self.access(place.type, reference))
-
     def _is_addressed(self, place: Expr) -> bool:
         """Whether to go through a pointer, rather than extract from or insert into the whole."""
         if isinstance(place, Member | Index) and isinstance(place.base.type, Num):
-            return in_memory(place) and (self.carrier(place) is not None or "component-pointers" in self.styles)
+            return in_memory(place) and "component-pointers" in self.styles
         return in_memory(place)
 
     def variable(self, node: Var) -> Id:
@@ -220,4 +220,4 @@ def _is_plain_step(place: Expr) -> bool:
     outer = place.base.type
     if isinstance(outer, Struct):
         return not outer.union
-    return not (isinstance(place.base, Slot) and isinstance(outer, Array | Num))
+    return not (isinstance(place.base, Slot) and isinstance(outer, Array))
