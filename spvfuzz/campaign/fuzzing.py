@@ -1,0 +1,76 @@
+"""A worker's part in fuzzing: makes the cases of a batch and has them judged."""
+
+import logging
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from random import Random
+
+from spvfuzz.campaign.streams import Stream
+from spvfuzz.campaign.tasks import Batch, Checked, Hit, Origin
+from spvfuzz.errors import SetupError, SpvfuzzError
+from spvfuzz.judge.check import Judge
+from spvfuzz.judge.routes import Route, bare
+from spvfuzz.judge.signatures import generalise
+from spvfuzz.tools.tool import Flags
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Fuzzer:
+    judge: Judge
+    streams: Mapping[str, Stream]
+    flags: Mapping[str, Flags]  # those that the user fixed
+    target_env: str | None
+
+    def run(self, batch: Batch) -> Iterator[Checked]:
+        for origin in batch.origins:
+            if time.monotonic() > batch.deadline:
+                return
+            try:
+                yield self._check(origin, self.streams[batch.stream] if batch.stream else None)
+            except SetupError:
+                raise
+            except Exception as error:  # one case is lost, not the night
+                _log.warning("%r: %s", origin, error, exc_info=not isinstance(error, SpvfuzzError))
+                yield Checked(origin, error=str(error) or repr(error))
+
+    def _check(self, origin: Origin, stream: Stream | None) -> Checked:
+        case, generated = origin.make()
+        case = replace(case, target_env=self.target_env or case.target_env)
+        routes: Sequence[Route]
+        if stream:
+            rng = Random(origin.seed)
+            flags = {tool.name: tool.random_flags(rng, case) for tool in stream.tools} | dict(self.flags)
+            routes = [replace(route, flags=flags) for route in stream.routes]
+        else:
+            every = dict.fromkeys(route.specs for each in self.streams.values() for route in each.routes)
+            routes = [Route(specs, {**case.flags, **self.flags}, optional=True) for specs in every]
+        result = self.judge.check(case, routes, generated.outcome if generated else None)
+        judged = [str(each.route) for each in result.routes if each.status == "ok" or each.finding]
+        declined = [
+            (bare(each.stages[-1]), generalise(each.note))
+            for each in result.routes
+            if each.status in ("unsupported", "unchecked") and each.stages
+        ]
+        hits = [
+            Hit(
+                found.id,
+                found.tool,
+                found.provisional,
+                origin,
+                str(found.case.route),
+                found.case.flags,
+                found.case.target_env,
+            )
+            for found in result.findings
+        ]
+        return Checked(
+            origin,
+            tuple(dict.fromkeys(judged + [str(route) for route in routes if not route.specs])),
+            generated.features if generated else frozenset(),
+            tuple(hits),
+            tuple(declined),
+            result.reference.reason if generated and result.reference.status == "invalid" else None,
+        )

@@ -1,0 +1,110 @@
+"""Keeps the list of findings short: which hits are looked into, and which findings are one fault."""
+
+from collections.abc import Collection
+
+import msgspec
+
+from spvfuzz.campaign.records import Filed
+from spvfuzz.campaign.store import Store, Stored
+from spvfuzz.campaign.tasks import Confirmed, Hit
+from spvfuzz.cases.case import Case, Language
+from spvfuzz.judge.finding import Finding, Kind
+from spvfuzz.judge.signatures import same_fault
+
+
+def _as_finding(filed: Filed) -> Finding:
+    case = Case(Language("." + filed.case_name.rpartition(".")[2]), "", route=filed.route, flags=filed.flags)
+    return Finding(
+        Kind(filed.kind), filed.tool, filed.version, filed.symptom, "", case, filed.culprit, filed.operations
+    )
+
+
+class Ledger:
+    def __init__(self, store: Store) -> None:
+        self._store, self._query = store, store.query
+
+    def _finding_of(self, bucket: str) -> Stored | None:
+        ((id,),) = self._query("SELECT finding FROM buckets WHERE id = ?", bucket)
+        return self._store.resolve(id) if id else None
+
+    def _count(self, id: str, more: int) -> None:
+        self._query("UPDATE findings SET count = max(1, count + ?) WHERE id = ?", more, id)
+
+    def add(self, hit: Hit) -> None:
+        self._query("INSERT INTO buckets VALUES (?, 1, 1, NULL) ON CONFLICT DO UPDATE SET hits = hits + 1", hit.bucket)
+        ((hits, due, finding),) = self._query("SELECT hits, next_sample, finding FROM buckets WHERE id = ?", hit.bucket)
+        if finding:
+            self._count(finding, 1)
+        if hits >= due and (hit.provisional or not finding):
+            self._query("INSERT OR IGNORE INTO samples VALUES (?, ?)", hit.bucket, msgspec.json.encode(hit).decode())
+            self._store.commit()
+
+    def waiting(self, busy: Collection[str]) -> list[tuple[Hit, bool]]:
+        """The queue, oldest first. With each sample, whether its bucket still lacks a reduced finding."""
+        rows = self._query(
+            """SELECT bucket, hit, json_extract(filed, '$.reduced_from') IS NULL FROM samples
+            JOIN buckets ON buckets.id = bucket LEFT JOIN findings ON findings.id = finding ORDER BY samples.rowid"""
+        )
+        return [(msgspec.json.decode(hit, type=Hit), bool(first)) for bucket, hit, first in rows if bucket not in busy]
+
+    def unconfirmed(self) -> int:
+        return len(self._query("SELECT 1 FROM samples JOIN buckets ON id = bucket WHERE finding IS NULL"))
+
+    def is_reported(self, bucket: str) -> bool:
+        return bool(self._query("SELECT 1 FROM buckets WHERE id = ? AND finding IS NOT NULL", bucket))
+
+    def done(self, bucket: str) -> None:
+        self._query("DELETE FROM samples WHERE bucket = ?", bucket)
+        self._store.commit()
+
+    def back_off(self, bucket: str) -> None:
+        self._query("UPDATE buckets SET next_sample = max(hits + 1, 2 * next_sample) WHERE id = ?", bucket)
+
+    def refute(self, bucket: str) -> None:
+        """Withdraw the bucket's finding if it rested on this sample alone."""
+        own = self._finding_of(bucket)
+        if own and own.filed.reduced_from is None:
+            self._query("DELETE FROM findings WHERE id = ?", own.filed.id)
+            self._query("UPDATE buckets SET finding = NULL WHERE finding = ?", own.filed.id)
+            self._store.commit()
+            self._store.tidy(own.filed.id, set())
+
+    def file(self, bucket: str, report: Confirmed) -> str | None:
+        """Enter a confirmed or reduced sample. Gives its id if it is a fault that had no such entry yet."""
+        filed, own = report.finding, self._finding_of(bucket)
+        unreduced = own if own and own.filed.reduced_from is None else None
+        twin = self._twin_of(filed) if filed.reduced_from is not None else None
+        if twin:
+            id = twin.filed.id
+        elif unreduced:
+            id = unreduced.filed.id
+        else:
+            id = filed.id if own else bucket
+        improves = not twin or filed.size < twin.filed.size
+        if improves:
+            self._store.save(id, filed, dict(report.files))
+        if own is None:
+            self._count(id, self._query("SELECT hits FROM buckets WHERE id = ?", bucket)[0][0])
+        elif own.filed.id != id:
+            moved = own.count if unreduced else 1
+            self._count(id, moved)
+            self._count(own.filed.id, -moved)
+        if twin and unreduced:
+            self._query("DELETE FROM findings WHERE id = ?", unreduced.filed.id)
+            self._query("REPLACE INTO merged VALUES (?, ?)", unreduced.filed.id, id)
+        self._query("UPDATE buckets SET finding = ? WHERE id = ?", id, bucket)
+        if not twin and filed.reduced_from is not None:  # sampling has paid
+            self._query("UPDATE buckets SET next_sample = hits + 1 WHERE id = ?", bucket)
+        self._store.commit()
+        if improves:
+            self._store.tidy(id, set(report.files))
+        if twin and unreduced:
+            self._store.tidy(unreduced.filed.id, set())
+        return None if twin else id
+
+    def _twin_of(self, filed: Filed) -> Stored | None:
+        finding = _as_finding(filed)
+        reduced = (other for other in self._store.findings() if other.filed.reduced_from is not None)
+        return next(
+            (one for one in reduced if filed.id == one.filed.id or same_fault(_as_finding(one.filed), finding)), None
+        )

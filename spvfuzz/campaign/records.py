@@ -1,0 +1,40 @@
+"""What a campaign's database holds. Reading it needs nothing else of spvfuzz, so listing findings is quick."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Filed:
+    """A confirmed finding, as the store keeps it."""
+
+    id: str
+    kind: str
+    tool: str
+    version: str
+    signature: str
+    symptom: str
+    culprit: str
+    operations: tuple[str, ...] | None
+    suspects: tuple[str, ...]
+    evidence: str
+    route: str
+    flags: Mapping[str, tuple[str, ...]]
+    origin: str
+    size: int
+    case_name: str
+    commands: tuple[str, ...]  # to run in the finding's folder
+    reduced_from: int | None = None  # its size before reduction
+    rate: float = 1  # how often it reproduces
+
+
+@dataclass
+class Totals:
+    """Over all the runs in a folder."""
+
+    cases: int = 0
+    seconds: float = 0
+    own: float = 0  # CPU seconds
+    tools: float = 0
+    errors: int = 0  # cases lost to unreadable files or to spvfuzz's own faults
+    routes: dict[str, int] = field(default_factory=dict)

@@ -1,0 +1,104 @@
+"""Decides what to fuzz next: which stream, which seeds, how many bodies a case, and with which features."""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from spvfuzz.campaign.steering import Steering
+from spvfuzz.campaign.store import Store
+from spvfuzz.campaign.streams import Stream
+from spvfuzz.campaign.tasks import Batch, Checked, Origin
+from spvfuzz.errors import SetupError
+from spvfuzz.tools.opencl import Driver
+
+_BATCH = 4  # cases
+_HOPELESS = 60  # cases in a row without a verdict, after which a stream is given up
+_DRIVER_COST = 5  # a body on a driver, in bodies on other tools
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Account:
+    stream: Stream
+    spent: float = 0  # CPU seconds; in a campaign of so many cases, which should repeat exactly, an estimate
+    batches: int = 0
+    failing: float = 0  # the recent share of cases that ended in a finding
+    fruitless: int = 0
+
+
+class Scheduler:
+    def __init__(self, store: Store, streams: Sequence[Stream], corpus: Sequence[Path], seed: int, timed: bool) -> None:
+        self._store, self._seed, self._timed = store, seed, timed
+        self._accounts = {stream.key: _Account(stream) for stream in streams}
+        self._steering = Steering(store.get("weights", {}))
+        self._corpus = [path for path in reversed(corpus) if store.get(f"corpus {path}", None) != _stamp(path)]
+
+    def next_batch(self, most_bodies: float, deadline: float, running: Sequence[Batch]) -> Batch:
+        """Its seeds are on disk as taken before it is handed out, so that none is ever run twice."""
+        if self._corpus:
+            return Batch(None, (Origin(str(self._corpus.pop())),), deadline)
+
+        def used(account: _Account) -> float:
+            busy = sum(batch.stream == account.stream.key for batch in running) if self._timed else 0
+            return (account.spent + busy * (account.spent + 1) / (account.batches + 1)) / account.stream.share
+
+        account = min(self._accounts.values(), key=used)
+        stream = account.stream
+        weights = self._steering.weights_for([tool.name for tool in stream.tools], stream.language)
+        profile = replace(stream.profile, weights=weights)
+        # One failing body hides the others in its compile.
+        bodies = max(1, round(stream.bodies * (1 - account.failing)))
+        counter = f"next {self._seed} {stream.key}"
+        start = self._store.get(counter, 0)
+        origins: list[Origin] = []
+        while len(origins) < _BATCH and most_bodies > 0:
+            digest = hashlib.sha256(f"{counter} {start + len(origins)}".encode()).digest()
+            origins.append(
+                Origin(None, stream.language, int.from_bytes(digest[:6]), int(min(bodies, most_bodies)), profile)
+            )
+            most_bodies -= bodies
+        self._store.put(counter, start + len(origins))
+        self._store.commit()
+        if not self._timed:
+            on_driver = any(isinstance(tool, Driver) for tool in stream.tools)
+            account.spent += len(origins) * bodies * (_DRIVER_COST if on_driver else 1)
+        return Batch(stream.key, tuple(origins), deadline)
+
+    def charge(self, batch: Batch, seconds: float) -> None:
+        if self._timed and (account := self._accounts.get(batch.stream or "")):
+            account.spent += seconds
+            account.batches += 1
+
+    def observe(self, batch: Batch, checked: Checked) -> None:
+        if checked.origin.file:
+            self._store.put(f"corpus {checked.origin.file}", _stamp(Path(checked.origin.file)))
+        account = self._accounts.get(batch.stream or "")
+        if account is None:
+            return
+        account.failing += (bool(checked.hits) - account.failing) / 20
+        outcomes = [*((hit.tool, hit.bucket) for hit in checked.hits), *checked.declined]
+        stream = account.stream
+        if turned := self._steering.observe(stream.key, stream.language, checked.features, outcomes):
+            _log.info("for %s on %s, turning down the feature %s", turned[0], stream.language, turned[1])
+            self._store.put("weights", self._steering.weights)
+        if checked.routes:
+            account.fruitless = 0
+        else:
+            self.failed(batch, checked.error or ": ".join(next(iter(checked.declined), ())))
+
+    def failed(self, batch: Batch, reason: str) -> None:
+        """Raises SetupError when the last stream has been given up."""
+        if account := self._accounts.get(batch.stream or ""):
+            account.fruitless += 1
+            if account.fruitless >= _HOPELESS:
+                message = f"no verdict on the last {_HOPELESS} cases of {batch.stream}: {reason}"
+                _log.error("%s", message)
+                del self._accounts[account.stream.key]
+                if not self._accounts:
+                    raise SetupError(message)
+
+
+def _stamp(path: Path) -> int | None:
+    return path.stat().st_mtime_ns if path.exists() else None

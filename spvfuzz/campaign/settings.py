@@ -1,0 +1,59 @@
+"""Campaign files: which languages go down which routes, and for how long."""
+
+import difflib
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from spvfuzz.cases.limits import read_bytes
+from spvfuzz.errors import InputError
+from spvfuzz.generate.cases import MOST_BODIES
+from spvfuzz.generate.features import check_names
+from spvfuzz.kernel.tree import Dialect
+from spvfuzz.shipped import shipped
+
+_MAX_BYTES = 1 << 20
+
+
+class StreamSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    language: str
+    routes: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]  # each case takes all of them
+    share: Annotated[float, msgspec.Meta(gt=0, le=1e6)] = 1  # of the CPU time
+    bodies: Annotated[int, msgspec.Meta(ge=1, le=MOST_BODIES)] | None = None  # in one compile
+    without: tuple[str, ...] = ()  # features
+
+
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    streams: Annotated[tuple[StreamSettings, ...], msgspec.Meta(min_length=1)]
+    description: str = ""
+    time: str | None = None
+    timeout: str | None = None
+    memory: str | None = None
+
+
+def _nearest(word: str, known: list[str]) -> str:
+    near = difflib.get_close_matches(word.lower(), known, 1)
+    return f"did you mean {near[0]}?" if near else f"there are {', '.join(known)}"
+
+
+def load_settings(name: str) -> Settings:
+    """A preset by its name, or any campaign file by its path."""
+    presets = {path.stem: path for path in sorted(shipped("campaigns").glob("*.toml"))}
+    path = presets.get(name.lower(), Path(name))
+    if not path.exists():
+        raise InputError(f"{name[:200]} is neither a file nor a preset; {_nearest(name, list(presets))}")
+    data = read_bytes(path, _MAX_BYTES)
+    try:
+        settings = msgspec.convert(tomllib.loads(data.decode("utf-8-sig")), Settings)
+        for stream in settings.streams:
+            check_names(stream.without)
+            if stream.language.lower() not in list(Dialect):
+                raise InputError(f"no language {stream.language[:40]!r}; {_nearest(stream.language, list(Dialect))}")
+    except (ValueError, RecursionError, InputError) as error:
+        unknown = re.search(r"unknown field `(.*?)`", str(error))
+        keys = StreamSettings.__struct_fields__ if "$.streams" in str(error) else Settings.__struct_fields__
+        raise InputError(f"{path}: {error}" + (f"; {_nearest(unknown[1], list(keys))}" if unknown else "")) from None
+    return settings

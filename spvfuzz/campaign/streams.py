@@ -1,0 +1,172 @@
+"""Streams: a language and the routes that its cases take, cut to what those routes can do."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from msgspec.structs import replace as changed
+
+from spvfuzz.campaign.settings import Settings, StreamSettings
+from spvfuzz.errors import InputError
+from spvfuzz.generate.features import FEATURES, SPIRV_VERSIONS, Profile
+from spvfuzz.judge import validity
+from spvfuzz.judge.routes import Route, bare, choose_routes, parse_route, through
+from spvfuzz.kernel.tree import Dialect
+from spvfuzz.tools import jobs, samples
+from spvfuzz.tools.base import Form, Job
+from spvfuzz.tools.llvm_tool import LlvmTool
+from spvfuzz.tools.opencl import Driver
+from spvfuzz.tools.tool import Tool
+from spvfuzz.tools.toolbox import KINDS, Toolbox
+
+_EVERY_DRIVER = "drivers"
+# Bodies in one compile. Packing spreads a tool's start-up cost, except where compile time grows faster than the code.
+_PACKING = {"pocl": 8, "intel": 8, "rusticl": 1}
+_USUAL_PACKING = 4
+# What a driver must claim for a feature to be generated: any one of the names.
+_NEEDS = {
+    "fp16": ("cl_khr_fp16",),
+    "fp64": ("cl_khr_fp64",),
+    "bit-int": (),
+    "subgroups": ("cl_khr_subgroups", "__opencl_c_subgroups"),
+    "generic-pointers": ("__opencl_c_generic_address_space",),
+    "program-scope-variables": ("__opencl_c_program_scope_global_variables",),
+    "work-group-functions": ("__opencl_c_work_group_collective_functions",),
+    "atomic-orders": ("__opencl_c_atomic_order_seq_cst",),
+}
+_MODULES_NEED = {
+    "bit-fields": ("cl_khr_extended_bit_ops",),
+    "no-wrap": ("cl_khr_spirv_no_integer_wrap_decoration",),
+}
+
+
+@dataclass(frozen=True)
+class Stream:
+    language: Dialect
+    routes: tuple[Route, ...]
+    tools: tuple[Tool, ...]
+    profile: Profile
+    share: float
+    bodies: int
+
+    @property
+    def key(self) -> str:
+        return " ".join([self.language, *map(str, self.routes)])
+
+
+def _sample(language: Dialect) -> Job:
+    if language is Dialect.VULKAN:
+        return samples.vulkan_job()
+    return samples.job(Form.SOURCE if language is Dialect.OPENCL_C else Form.SPIRV)
+
+
+def _tools_on(toolbox: Toolbox, route: Route, language: Dialect) -> list[Tool] | None:
+    """None if the route cannot take the language."""
+    job = _sample(language)
+    tools = toolbox.chain(route.specs, job.input.form)
+    for tool in tools or ():
+        if tool.refusal(job):
+            return None
+        if tool.writes(job.input.form) is not job.input.form:
+            break
+    return tools
+
+
+def _within_environment(profile: Profile, language: Dialect, env: str) -> Profile | None:
+    if not env.startswith("spv") and env.startswith("vulkan") != (language is Dialect.VULKAN):
+        return None
+    newest = validity.newest_version(env) if env.startswith("vulkan") else jobs.spirv_version(env)
+    profile = replace(profile, spirv_versions=tuple(version for version in SPIRV_VERSIONS if version <= newest))
+    if env.startswith("opencl1"):
+        later = {name for name, feature in FEATURES.items() if feature.opencl_c > (1, 2)}
+        profile = replace(profile, c_versions=((1, 2),), without=profile.without | later)
+    return profile
+
+
+def _within_claims(profile: Profile, language: Dialect, driver: Driver) -> Profile:
+    claims = driver.capabilities
+    needs = _NEEDS if language is Dialect.OPENCL_C else _NEEDS | _MODULES_NEED
+    return replace(
+        profile,
+        without=profile.without | {feature for feature, names in needs.items() if not claims.has(names)},
+        c_versions=tuple(version for version in profile.c_versions if version in claims.c_versions),
+        spirv_versions=tuple(version for version in profile.spirv_versions if version in claims.spirv_versions),
+        address_bits=(claims.address_bits,),
+        max_work_group_size=min(profile.max_work_group_size, claims.max_work_group_size),
+    )
+
+
+def _stream(toolbox: Toolbox, wish: StreamSettings, target_env: str | None) -> Stream | None:
+    language = Dialect(wish.language.lower())
+    profile: Profile | None = Profile(without=frozenset(wish.without))
+    if profile and target_env:
+        profile = _within_environment(profile, language, target_env)
+    if profile is None:
+        return None
+    chains = [(route, _tools_on(toolbox, route, language)) for route in map(parse_route, wish.routes)]
+    routes = tuple(route for route, chain in chains if chain is not None)
+    tools = tuple(tool for _, chain in chains for tool in chain or ())
+    if language is Dialect.OPENCL_C:  # a saved C file cannot say that it is meant for 32 bits
+        profile = replace(profile, address_bits=(64,))
+    for tool in tools:
+        profile = _within_claims(profile, language, tool) if isinstance(tool, Driver) else profile
+    packing = [_PACKING[tool.name] for tool in tools if tool.name in _PACKING]
+    bodies = wish.bodies or min(packing, default=_USUAL_PACKING)
+    return Stream(language, routes, tools, profile, wish.share, bodies) if routes else None
+
+
+def _each_driver(toolbox: Toolbox, wishes: Sequence[StreamSettings]) -> Iterator[StreamSettings]:
+    """The route `drivers` stands for a stream to each installed driver."""
+    for wish in wishes:
+        if named := tuple(route for route in wish.routes if route != _EVERY_DRIVER):
+            yield changed(wish, routes=named)
+        for name in toolbox.installed() if _EVERY_DRIVER in wish.routes else ():
+            if issubclass(KINDS.get(bare(name), Driver), Driver):
+                yield changed(wish, routes=(name,))
+
+
+def _through_own_builds(toolbox: Toolbox, wishes: Sequence[StreamSettings]) -> Iterator[StreamSettings]:
+    """For each build, the campaign's routes through its tool, or if there are none, those that `run` would take."""
+    for build in toolbox.overrides:
+        routes = [through([build], [parse_route(text).specs for text in wish.routes]) for wish in wishes]
+        for wish, found in zip(wishes, routes, strict=True):
+            if found:
+                yield changed(wish, routes=tuple(map(",".join, found)))
+        for language in () if any(routes) else Dialect:
+            for route in choose_routes(toolbox, _sample(language).case, (), {}):
+                if build in route.specs:
+                    yield StreamSettings(language, (str(route),))
+
+
+def plan(toolbox: Toolbox, settings: Settings, routes: Sequence[str], target_env: str | None) -> list[Stream]:
+    """Installs and checks every tool that the campaign will need."""
+    if routes:
+        wishes = [StreamSettings(language, (route,)) for route in routes for language in Dialect]
+    else:
+        wishes = list(_each_driver(toolbox, settings.streams))
+        wishes = list(_through_own_builds(toolbox, wishes)) if toolbox.overrides else wishes
+    found = filter(None, (_stream(toolbox, wish, target_env) for wish in wishes))
+    streams = list({stream.key: stream for stream in found}.values())
+    taken = {str(route) for stream in streams for route in stream.routes}
+    written = [route for wish in settings.streams for route in wish.routes if route != _EVERY_DRIVER]
+    for route in routes or (() if toolbox.overrides or target_env else written):
+        if str(parse_route(route)) not in taken:
+            raise InputError(f"the route {route} fits none of the cases that this campaign generates")
+    if not streams:
+        raise InputError("no route of this campaign fits the tools and the target environment")
+    _prepare_helpers(toolbox, streams, target_env)
+    return streams
+
+
+def _prepare_helpers(toolbox: Toolbox, streams: Sequence[Stream], target_env: str | None) -> None:
+    """The tools that judging needs, so that nothing is installed once the clock runs."""
+    job = samples.job(Form.SPIRV)
+    validity.objection(toolbox, job.input.data, job.case, target_env or job.target_env, job.limits)
+    for stream in streams:
+        tools = list(stream.tools)
+        if stream.language is Dialect.OPENCL_C:
+            toolbox.stock("clang")
+        elif any(isinstance(tool, Driver) for tool in tools):
+            tools.append(toolbox.stock("llvm-spirv"))
+        for tool in tools:
+            if isinstance(tool, LlvmTool) and Form.LLVM in tool.forms.values():
+                _ = tool.disassembler

@@ -1,0 +1,89 @@
+"""A worker's part in triage: has a finding again, alone, then reduces it and writes it up."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+from spvfuzz.campaign.records import Filed
+from spvfuzz.campaign.tasks import Confirmed, Refuted, Triage
+from spvfuzz.cases import files
+from spvfuzz.cases.case import Case
+from spvfuzz.judge import signatures
+from spvfuzz.judge.check import Judge, Result
+from spvfuzz.judge.finding import Finding, Kind, size
+from spvfuzz.judge.reproduction import reproduction
+from spvfuzz.judge.routes import form_of, parse_route
+from spvfuzz.reduce.findings import reduce_finding
+from spvfuzz.reduce.recipe import load_recipe
+from spvfuzz.tools import scratch
+
+_HANG_FACTOR = 3  # a hang must outlast this many time limits: a slow compile is no hang
+
+
+def _check(judge: Judge, case: Case, patience: float = 1) -> Result:
+    """On the case's own route."""
+    patient = Judge(judge.toolbox, replace(judge.limits, seconds=judge.limits.seconds * patience))
+    return patient.check(case, [parse_route(str(case.route), case.flags)])
+
+
+def _write_up(judge: Judge, finding: Finding, origin: str, final: bool) -> Confirmed | Refuted:
+    """The finding's files. What is reported is the file, so the final one has to show the fault by itself."""
+    name = f"case{finding.case.language.value}"
+    with scratch.folder() as folder:
+        files.save(finding.case, folder / name)
+        saved = {path.name: path.read_bytes() for path in folder.iterdir()}
+        case = files.load(folder / name)
+    if final:
+        result = _check(judge, case, _HANG_FACTOR if finding.kind is Kind.HANG else 1)
+        again = [other for other in result.findings if (other.kind, other.tool) == (finding.kind, finding.tool)]
+        # Without its twin, the reference may be unable to follow a C kernel; the header still holds the values.
+        if not again and not (finding.case.twin and result.reference.status in ("unsupported", "inconclusive")):
+            return Refuted(f"as a file it gives {result.verdict} {result.reference.reason}")
+        finding = replace(finding, evidence=again[0].evidence) if again else finding
+    script = reproduction(judge, replace(finding, case=case), name, with_driver=final)
+    filed = Filed(
+        id=finding.id,
+        kind=finding.kind.value,
+        tool=finding.tool,
+        version=finding.version,
+        signature=finding.signature,
+        symptom=finding.symptom,
+        culprit=finding.culprit,
+        operations=finding.operations,
+        suspects=finding.suspects or (finding.tool,),
+        evidence=finding.evidence,
+        route=str(case.route),
+        flags=case.flags,
+        origin=origin,
+        size=size(case),
+        case_name=name,
+        commands=script.commands,
+    )
+    return Confirmed(filed, saved | {name: text.encode() for name, text in script.files.items()})
+
+
+def triage(judge: Judge, task: Triage) -> Iterator[Confirmed | Refuted]:
+    """First the finding as it is, so that an interrupted reduction loses nothing; then the reduced one."""
+    hit = task.hit
+    case, generated = hit.origin.make()
+    case = replace(case, route=hit.route, flags=hit.flags, target_env=hit.target_env)
+    for tool in judge.toolbox.chain(parse_route(hit.route).specs, form_of(case)) or ():
+        tool.close()  # nothing that earlier cases left in a driver may play a part
+    finding = next((found for found in _check(judge, case).findings if found.id == hit.bucket), None)
+    if finding is None:
+        yield Refuted("it did not happen again")
+        return
+    if task.first and (task.seconds is None or finding.kind is not Kind.HANG):  # only the final check proves a hang
+        yield _write_up(judge, finding, repr(hit.origin), final=task.seconds is None)
+    if task.seconds is None:
+        return
+    deadline = time.monotonic() + task.seconds
+    reduction = reduce_finding(judge, finding, generated, recipe=load_recipe("fast"), jobs=1, deadline=deadline)
+    if not reduction.rate:
+        yield Refuted("the reducer could not have it again")
+        return
+    # One more run would throw a flaky fault away by chance.
+    report = _write_up(judge, signatures.refine(judge, reduction.finding), repr(hit.origin), final=reduction.rate == 1)
+    if isinstance(report, Confirmed):
+        report = replace(report, finding=replace(report.finding, reduced_from=size(case), rate=reduction.rate))
+    yield report
