@@ -8,7 +8,6 @@ The folder holds the kernels and CLSmith's headers. Each kernel is launched as o
 import argparse
 import time
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 
 from spvfuzz.cases import files
@@ -23,7 +22,8 @@ from spvfuzz.reference.run import evaluate
 from spvfuzz.tools.base import Artifact, Form, Job, Limits, Status
 from spvfuzz.tools.toolbox import Toolbox
 
-LIMITS = Limits(seconds=60)
+LIMITS = Limits(seconds=30)
+DRIVERS = ("pocl POCL_WORK_GROUP_METHOD=cbs", "oclgrind")  # the default method of PoCL 7.1 crashes on most kernels
 
 
 def one_group(path: Path, items: int) -> Case:
@@ -45,8 +45,9 @@ def reference(toolbox: Toolbox, case: Case) -> Outcome:
 
 
 def compare(toolbox: Toolbox, driver: str, case: Case, outcome: Outcome) -> str:
+    name, *flags = driver.split()
     source = Artifact(Form.SOURCE, str(case.program).encode())
-    reply = toolbox.get(driver).run(Job(source, case, "opencl1.2", limits=LIMITS))
+    reply = toolbox.get(name).run(Job(source, case, "opencl1.2", tuple(flags), limits=LIMITS))
     if reply.status is not Status.OK:
         return reply.status
     actual = {index: exact(data) for index, data in reply.buffers[0].items()}
@@ -56,7 +57,7 @@ def compare(toolbox: Toolbox, driver: str, case: Case, outcome: Outcome) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--driver", action="append", help="repeatable; pocl and oclgrind if none is given")
+    parser.add_argument("--driver", action="append", help="a name, then any flags; repeatable")
     parser.add_argument("--items", type=int, default=4, help="work-items in the group")
     arguments = parser.parse_args()
     totals: Counter[str] = Counter()
@@ -71,12 +72,9 @@ def main() -> None:
             if outcome.status == "ok":
                 if outcome.buffers[0].cause is not None:
                     results.append("result not exact")
-                unoptimised = replace(case, build_options=(*case.build_options, "-cl-opt-disable"))
-                for driver in arguments.driver or ("pocl", "oclgrind"):
-                    verdict = compare(toolbox, driver, case, outcome)
-                    if verdict != "agrees":
-                        verdict += f" (unoptimised: {compare(toolbox, driver, unoptimised, outcome)})"
-                    results.append(f"{driver} {verdict}")
+                results += [
+                    f"{driver} {compare(toolbox, driver, case, outcome)}" for driver in arguments.driver or DRIVERS
+                ]
             totals.update(["kernels", *results])
             print(path.name, *results, outcome.explain(), sep="; ", flush=True)
     for name, count in sorted(totals.items()):

@@ -83,6 +83,8 @@ def binary(out: Emitter, name: str, flags: Sequence[str], left: Value, right: Va
         if name in _LOGICAL and not flags:
             return out.arith(_LOGICAL[name], left, right)
         return out.resize(binary(out, name, flags, out.as_integer(left), out.as_integer(right)), left.type)
+    if "disjoint" in flags and not out.addresses.isdisjoint((left.id, right.id)):
+        return out.arith("OpIAdd", left, right)  # the same, but the reference can follow an address through a sum
     result = out.op(BINARY[name], left.type, left, right)
     if not flags:
         return result
@@ -127,7 +129,10 @@ def cast(out: Emitter, name: str, flags: Sequence[str], value: Value, type: Type
             value = out.widen(value, 8, signed=name == "sitofp")
         if type.scalar.kind == "bool":
             return out.resize(out.op(_CONVERSIONS[name], out.types.integer_like(type, 1), value), type)
-        return fast_math(out, out.op(_CONVERSIONS[name], type, value), flags)
+        result = out.op(_CONVERSIONS[name], type, value)
+        if value.type.kind == "pointer":
+            out.addresses.add(result.id)
+        return fast_math(out, result, flags)
     result = out.resize(value, type, signed=name == "sext")
     for flag in flags:
         if flag in _WRAPS:

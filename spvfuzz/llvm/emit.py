@@ -33,6 +33,7 @@ class Emitter:
         self.variables: dict[Id, Inst] = {}  # of the function being written
         self.numbers: dict[Id, int] = {}  # the bit pattern of each scalar constant
         self.undefined: set[Id] = set()  # the constants `undef` and `poison`
+        self.addresses: set[Id] = set()  # the results of `ptrtoint`
         self.pointees: dict[Id, Id] = {}  # of the pointers whose SPIR-V type is not the plain one
         self.folding = False  # within a constant expression
         self.may_contract = False

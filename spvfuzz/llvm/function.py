@@ -46,6 +46,8 @@ class Body:
         self._labels: dict[str, Id] = {}
         self._blocks: set[str] = set()
         self._phis: list[tuple[int, Type, Tokens, str]] = []
+        # Allocas outside the entry block. One variable serves each, unless an earlier instance could still be reached.
+        self._late: set[Id] = set()
         self._name = ""  # of the value being defined
         self._position: tuple[Id, int, int] | None = None
 
@@ -68,6 +70,8 @@ class Body:
             code[at] = code[at]._replace(args=self._incoming(type, tokens))
         if missing := operands.awaited | (self._labels.keys() - self._blocks):
             raise ValueError(f"{min(missing)[:40]} is never defined")
+        if self._late and memory.escapes(self._late, code):
+            raise UnsupportedError("an alloca outside the entry block whose address is kept")
         code[1:1] = out.variables.values()
 
     @staticmethod
@@ -189,14 +193,15 @@ class Body:
 
     def _alloca(self, opcode: str, flags: list[str], tokens: Tokens) -> Value:
         out = self.out
-        if len(self._blocks) > 1:
-            raise UnsupportedError("alloca outside the entry block")
         contents = memory.stored_as(out, self.operands.parse_type(tokens)).id
         if tokens.another_operand() and tokens[-1] not in ("align", "addrspace"):
             length = self.operands.typed(tokens)
             out.number(length)
             contents = out.builder.type("OpTypeArray", contents, length.id)
         variable = out.variable(contents)
+        if len(self._blocks) > 1:
+            self._late.add(variable.id)
+            out.effect("OpLifetimeStart", variable, 0)
         if self._name and not self._name[1:].isdigit():
             out.builder.note("OpName", variable.id, plain_name(self._name))
         align = tokens.after("align")

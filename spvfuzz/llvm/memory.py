@@ -5,6 +5,10 @@ from collections.abc import Sequence
 from spvfuzz.errors import UnsupportedError
 from spvfuzz.llvm.emit import Emitter, Value
 from spvfuzz.llvm.types import Type
+from spvfuzz.spirv.module import Id, Inst
+
+_DERIVES = ("OpAccessChain", "OpPtrAccessChain", "OpBitcast", "OpPtrCastToGeneric")
+_ACCESSES = ("OpLoad", "OpCopyMemorySized", "OpFill", "OpLifetimeStart", "OpLifetimeStop", "OpExtInst")
 
 
 def _laid_out(type: Type) -> Type:
@@ -33,6 +37,16 @@ def element_pointer(out: Emitter, type: Type, base: Value, indices: Sequence[Val
     if out.numbers.get(indices[0].id) == 0:
         return out.pointer_op("OpAccessChain", base.type, reached.id, base, *indices[1:])
     return out.pointer_op("OpPtrAccessChain", base.type, reached.id, base, *indices)
+
+
+def escapes(variables: set[Id], code: Sequence[Inst]) -> bool:
+    """Whether a pointer into one of these variables is used for anything but to access it."""
+    pointers = set(variables)
+    for inst in code:
+        if inst.op in _DERIVES and inst.args[0] in pointers:
+            pointers.add(inst.result)
+    kept = (inst.uses()[inst.op == "OpStore" :] for inst in code if inst.op not in _DERIVES + _ACCESSES)
+    return not all(map(pointers.isdisjoint, kept))
 
 
 def _alignment(align: int) -> tuple[str | int, ...]:

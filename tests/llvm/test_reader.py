@@ -46,6 +46,16 @@ def test_typed_pointers_and_a_struct_that_mentions_itself(kernels):
     assert kernels.results(body + GIVE, [(41,)], "%node = type { [2 x %node]*, %node*, i64 }") == [41]
 
 
+def test_an_address_may_pass_through_an_integer(kernels):
+    body = """%pair = alloca [2 x i64], align 16
+              store [2 x i64] [i64 5, i64 6], ptr %pair
+              %start = ptrtoint ptr %pair to i64
+              %moved = or disjoint i64 %a64, %start
+              %at = inttoptr i64 %moved to ptr
+              %r = load i64, ptr %at"""
+    assert kernels.results(body + GIVE, [(0,), (8,)]) == [5, 6]
+
+
 def test_an_odd_integer_touches_only_its_own_bytes(kernels):
     body = """store i64 -1, ptr addrspace(1) %out
               store i24 258, ptr addrspace(1) %out, align 1"""
@@ -101,6 +111,24 @@ def test_blocks_out_of_order_and_repeated_switch_edges(kernels):
               ]
             never:"""
     assert kernels.results(body, [(0,), (3,), (7,)]) == [4, 4, 14]
+
+
+def test_an_alloca_in_a_loop(kernels):
+    body = """br label %loop
+            loop:
+              %n = phi i64 [ 0, %entry ], [ %r, %loop ]
+              %earlier = phi ptr [ null, %entry ], [ KEPT, %loop ]
+              %pair = alloca [2 x i64]
+              %second = getelementptr i64, ptr %pair, i32 1
+              store i64 %n, ptr %second
+              %again = load i64, ptr %second
+              %r = add i64 %again, 2
+              %more = icmp ult i64 %r, 5
+              br i1 %more, label %loop, label %done
+            done:"""
+    assert kernels.results(body.replace("KEPT", "null") + GIVE) == [6]
+    with pytest.raises(UnsupportedError, match="alloca outside the entry block"):
+        read(kernels.text(body.replace("KEPT", "%second")))
 
 
 def test_a_function_with_a_body_is_never_a_built_in(kernels):

@@ -15,10 +15,8 @@ from spvfuzz.reference.run import evaluate
 from spvfuzz.spirv.types import Types
 from spvfuzz.toolchain import find
 from spvfuzz.tools.base import Artifact, Form, Job, Status
-from spvfuzz.tools.toolbox import Toolbox
 
 CHECKS = (Path(__file__).parent / "checks.cl").read_text()
-TOOLBOX = Toolbox()
 
 # Each is a route whose stages carry their flags. The last stage gives the IR.
 PIPELINES = [
@@ -35,7 +33,7 @@ PIPELINES = [
 
 
 @cache
-def lowered(pipeline, source=CHECKS, language=Language.OPENCL_C):
+def lowered(toolbox, pipeline, source=CHECKS, language=Language.OPENCL_C):
     options = ("-cl-std=CL2.0",) if language is Language.OPENCL_C else ()
     case = Case(language, source, build_options=options)
     artifact = Artifact(Form.SOURCE, source.encode())
@@ -44,11 +42,11 @@ def lowered(pipeline, source=CHECKS, language=Language.OPENCL_C):
         name, _, release = spec.partition("@")
         if release not in ("", "19") and not any(r.version.startswith(release) for r in find.in_store(name)):
             pytest.skip(f"{spec} is not installed")
-        tool = TOOLBOX.get(spec)
+        tool = toolbox.get(spec)
         reply = tool.run(Job(artifact, case, "opencl2.2", tuple(flags)))
         assert reply.status is Status.OK, reply.log
         artifact = reply.output
-    return read(TOOLBOX.llvm_text(artifact, tool))
+    return read(toolbox.llvm_text(artifact, tool))
 
 
 def failed_lines(module, kernel, source, origin):
@@ -69,14 +67,14 @@ def failed_lines(module, kernel, source, origin):
 
 @pytest.mark.parametrize("kernel", re.findall(r"^KERNEL\((\w+)\)", CHECKS, re.MULTILINE))
 @pytest.mark.parametrize("pipeline", PIPELINES)
-def test_checks_hold(pipeline, kernel):
+def test_checks_hold(toolbox, pipeline, kernel):
     origin = Origin.C if pipeline.endswith("-O0 -g") else Origin.LLVM
-    assert failed_lines(lowered(pipeline), kernel, CHECKS, origin) == []
+    assert failed_lines(lowered(toolbox, pipeline), kernel, CHECKS, origin) == []
 
 
-def test_a_false_check_is_noticed():
+def test_a_false_check_is_noticed(toolbox):
     source = CHECKS.replace("max(z - 1, 1) == 1", "max(z - 1, 1) == -1")
-    (line,) = failed_lines(lowered("clang -O0", source), "integers", source, Origin.C)
+    (line,) = failed_lines(lowered(toolbox, "clang -O0", source), "integers", source, Origin.C)
     assert "== -1" in line
 
 
@@ -98,16 +96,16 @@ KERNEL(classes) {
 
 
 @pytest.mark.parametrize("pipeline", PIPELINES[:6])
-def test_cpp_for_opencl(pipeline):
-    assert failed_lines(lowered(pipeline, CPP, Language.OPENCL_CPP), "classes", CPP, Origin.LLVM) == []
+def test_cpp_for_opencl(toolbox, pipeline):
+    assert failed_lines(lowered(toolbox, pipeline, CPP, Language.OPENCL_CPP), "classes", CPP, Origin.LLVM) == []
 
 
 @pytest.mark.parametrize("pipeline", PIPELINES[:6])
-def test_a_kernel_keeps_the_types_of_its_parameters(pipeline):
+def test_a_kernel_keeps_the_types_of_its_parameters(toolbox, pipeline):
     source = """typedef uint word; typedef struct { char c; long l; } S;
         kernel __attribute__((reqd_work_group_size(4, 2, 1)))
         void k(global word *a, constant short3 *b, local float *c, char d, S e) {}"""
-    module = lowered(pipeline, source)
+    module = lowered(toolbox, pipeline, source)
     types = Types(module)
     parameters = [types[inst.type] for inst in module.functions[module.entry_points["k"].args[1]].params]
     reached = [types[type.pointee] if type.kind == "pointer" else type for type in parameters]
