@@ -32,6 +32,8 @@ class Entry:
     version: str  # the first that has it, or "None"
     has_type: bool
     has_result: bool
+    family: str  # an opcode's class, such as "Arithmetic"
+    roles: tuple[str, ...]  # what the grammar calls each of `operands`, such as "Value" or "Semantics"
 
 
 class Table:
@@ -94,6 +96,8 @@ def _entry(row: dict[str, Any]) -> Entry:
         version=row.get("version", "1.0"),
         has_type="IdResultType" in kinds,
         has_result="IdResult" in kinds,
+        family=row.get("class", ""),
+        roles=tuple(operand.get("name", "") for operand in listed[len(listed) - len(operands) :]),
     )
 
 
