@@ -40,7 +40,7 @@ def _bracket(text: Text, limit: int) -> str:
 
 
 @cache
-def _literal(type: Num, bits: int) -> Text:
+def literal(type: Num, bits: int) -> Text:
     """A scalar, as a literal of its own type where C has one, and otherwise of a wider one."""
     number = from_bits(type, bits)
     if type.kind == "b":
@@ -101,7 +101,7 @@ class Expressions:
         """An expression where C converts it to its own type anyway."""
         if isinstance(node, Const) and node.type.count == 1:
             self.name(node.type)
-            return _literal(node.type, node.bits[0])[0]
+            return literal(node.type, node.bits[0])[0]
         return self.whole(node)
 
     def initialiser(self, node: Expr) -> str:
@@ -115,12 +115,12 @@ class Expressions:
     def _const(self, node: Const) -> Text:
         type, name = node.type, self.name(node.type)
         if type.count == 1:
-            text = _literal(type, node.bits[0])
+            text = literal(type, node.bits[0])
             has_literal = type == BOOL or type.bits in (32, 64)
             return text if has_literal else (f"({name}){text[0]}", UNARY)
         scalar = type.scalar
         shown = node.bits if len(set(node.bits)) > 1 else node.bits[:1]
-        components = (str(-bits) if type.kind == "b" else _literal(scalar, bits)[0] for bits in shown)
+        components = (str(-bits) if type.kind == "b" else literal(scalar, bits)[0] for bits in shown)
         return f"({name})({', '.join(components)})", UNARY
 
     def _zero(self, node: tree.Zero) -> Text:
@@ -213,7 +213,7 @@ class Expressions:
 
     def _promoted(self, node: Expr) -> Text:
         if isinstance(node, Const) and _is_promoted(node.type):
-            return _literal(node.type, node.bits[0])
+            return literal(node.type, node.bits[0])
         return self.spell(node)
 
 
