@@ -12,12 +12,20 @@ _SECTIONS = (
     ("OpMemoryModel",),
     ("OpEntryPoint",),
     ("OpExecutionMode", "OpExecutionModeId"),
-    ("OpString", "OpSource", "OpSourceExtension"),
+    ("OpString", "OpSource", "OpSourceContinued", "OpSourceExtension"),
     ("OpName", "OpMemberName"),
     ("OpModuleProcessed",),
-    ("OpDecorate", "OpMemberDecorate", "OpDecorateId", "OpDecorateString", "OpDecorationGroup", "OpGroupDecorate"),
+    (
+        *("OpDecorate", "OpDecorateId", "OpDecorateString", "OpMemberDecorate", "OpMemberDecorateString"),
+        *("OpDecorationGroup", "OpGroupDecorate", "OpGroupMemberDecorate"),
+    ),
 )
 _RANK = {op: rank for rank, ops in enumerate(_SECTIONS) for op in ops}
+
+
+def section(op: str) -> int:
+    """Where in a module an opcode belongs. Declarations and code share the last number."""
+    return _RANK.get(op, len(_SECTIONS))
 
 
 class Builder:
@@ -76,5 +84,5 @@ class Builder:
         self.code.append(Inst("OpLabel", NO_ID, label))
 
     def module(self) -> Module:
-        preamble = sorted(self._preamble, key=lambda inst: _RANK.get(inst.op, len(_SECTIONS)))
+        preamble = sorted(self._preamble, key=lambda inst: section(inst.op))
         return Module((*preamble, *self.code), self.version, self._names)

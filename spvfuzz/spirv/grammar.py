@@ -34,6 +34,9 @@ class Entry:
     has_result: bool
     family: str  # an opcode's class, such as "Arithmetic"
     roles: tuple[str, ...]  # what the grammar calls each of `operands`, such as "Value" or "Semantics"
+    kinds: tuple[str, ...]  # and their kinds, with those of ids told apart, as in "IdScope"
+    extensions: tuple[str, ...]  # that add it to versions which lack it
+    last_version: str  # that has it, or "" if it has not been removed
 
 
 class Table:
@@ -98,6 +101,9 @@ def _entry(row: dict[str, Any]) -> Entry:
         has_result="IdResult" in kinds,
         family=row.get("class", ""),
         roles=tuple(operand.get("name", "") for operand in listed[len(listed) - len(operands) :]),
+        kinds=tuple(kinds[len(kinds) - len(operands) :]),
+        extensions=tuple(row.get("extensions", ())),
+        last_version=row.get("lastVersion", ""),
     )
 
 
