@@ -1,0 +1,119 @@
+"""`spvfuzz reduce`: shrinks a case."""
+
+import json
+import os
+import sys
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from spvfuzz.cli import options
+from spvfuzz.errors import InputError
+
+NO_FAULT = 3  # the exit code for "no verdict"
+
+
+def command(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The case; with --test, any text file too.")],
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", metavar="OUT", help="Where to write.", show_default="NAME.reduced.EXT")
+    ] = None,
+    test: Annotated[
+        Path | None, typer.Option(metavar="SCRIPT", help="Keep what this exits 0 for, as in C-Reduce and spirv-reduce.")
+    ] = None,
+    defined: Annotated[bool, typer.Option("--defined", help="With --test, let no undefined behaviour in.")] = False,
+    recipe: Annotated[str, typer.Option(metavar="NAME", help="fast, default, thorough, or a TOML file.")] = "default",
+    limit: Annotated[
+        str | None, typer.Option("--time", metavar="TIME", help="Stop then, with the best so far.")
+    ] = None,
+    route: options.Routes = None,
+    tool: options.Tools = None,
+    flags: options.Flags = None,
+    target_env: options.TargetEnv = None,
+    timeout: options.Timeout = None,
+    memory: options.Memory = None,
+    kernel: options.Kernel = None,
+    global_size: options.Global = None,
+    local_size: options.Local = None,
+    arg: options.Args = None,
+    spec: options.Specs = None,
+    include: options.Includes = None,
+    define: options.Defines = None,
+    jobs: options.Jobs = None,
+    as_json: options.Json = False,
+) -> None:
+    """Shrink a case, keeping its finding and letting no undefined behaviour in. Ctrl-C writes the best so far.
+
+    Exits 0 once OUT is written, 2 for unreadable input, and 3 if the file shows no fault.
+
+    Example: spvfuzz reduce kernel.cl -o small.cl --route clang,llvm-spirv
+    """
+    from spvfuzz.cases import files
+    from spvfuzz.judge.check import Judge
+    from spvfuzz.judge.files import Request
+    from spvfuzz.judge.routes import parse_flags
+    from spvfuzz.reduce.engine import Run, Summary
+    from spvfuzz.reduce.files import reduce_case_file
+    from spvfuzz.reduce.recipe import load_recipe
+    from spvfuzz.reduce.script import reduce_file
+    from spvfuzz.report.reduction import describe, progress
+    from spvfuzz.tools.toolbox import Toolbox, parse_overrides
+
+    out = out or file.with_name(f"{file.stem}.reduced{file.suffix}")
+    _check_paths(file, out, test)
+    chosen, limits = load_recipe(recipe), options.limits(timeout, memory)
+    deadline = time.monotonic() + options.seconds(limit, "--time") if limit else None
+    jobs = jobs or os.cpu_count() or 1
+    launch = files.Options(
+        kernel=kernel,
+        global_size=global_size,
+        local_size=local_size,
+        args=arg or [],
+        spec=spec or [],
+        includes=include or [],
+        defines=define or [],
+    )
+    summary: Summary | str
+    finding = None
+    with Toolbox(parse_overrides(tool or [])) as toolbox, progress() as watch:
+        judge, run = Judge(toolbox, limits), Run(chosen, jobs, deadline, watch)
+        if test:
+            summary = reduce_file(
+                run,
+                file,
+                test,
+                out,
+                seconds=limits.seconds if timeout else None,
+                memory=limits.memory,
+                options=launch,
+                judge=judge if defined else None,
+            )
+        else:
+            request = Request(launch, route or [], parse_flags(flags or [], toolbox), target_env)
+            summary = reduction = reduce_case_file(run, judge, file, request, out)
+            finding = None if isinstance(reduction, str) else reduction.finding
+    if isinstance(summary, str):
+        print(f"spvfuzz: {file}: {summary}", file=sys.stderr)
+        raise typer.Exit(NO_FAULT)
+    if not as_json:
+        print(describe(summary, out, finding))
+        return
+    figures = {name: getattr(summary, name) for name in ("before", "after", "calls", "rate", "complete")}
+    found = {"finding": finding.record(str(out.absolute()))} if finding else {}
+    print(json.dumps({"file": str(file), "out": str(out), **figures, "seconds": round(summary.seconds, 3), **found}))
+
+
+def _check_paths(file: Path, out: Path, script: Path | None) -> None:
+    """Before any work, so that none is lost for want of a place to put it."""
+    for given in filter(None, (file, script)):
+        if not given.exists():
+            raise InputError(f"{given}: there is no such file")
+        if out.exists() and out.samefile(given):
+            raise InputError(f"{out} is the input, which is never overwritten: give -o another name")
+    if script and not (script.is_file() and os.access(script, os.X_OK)):
+        raise InputError(f"{script} is not executable: try chmod +x")
+    folder = next(parent for parent in out.absolute().parents if parent.exists())
+    if out.is_dir() or not folder.is_dir() or not os.access(out if out.exists() else folder, os.W_OK):
+        raise InputError(f"cannot write {out}")

@@ -1,0 +1,1 @@
+"""Passes for OpenCL C and C++ for OpenCL, on the syntax tree of the text."""

@@ -1,0 +1,229 @@
+"""Passes over declarations: variables, functions, parameters, fields and types."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from tree_sitter import Node
+
+from spvfuzz.cases.case import Case
+from spvfuzz.reduce.c.editor import Edit, Editor, Piece, Splice, editor_of, replacing, try_edits
+from spvfuzz.reduce.c.source import QUALIFIERS, declared
+from spvfuzz.reduce.c.symbols import Symbol, with_comma
+from spvfuzz.reduce.problem import Problem
+from spvfuzz.reduce.setting import without_arguments
+from spvfuzz.reduce.text import with_text
+
+_ADORNMENTS = QUALIFIERS | {"const", "volatile", "restrict", "static", "inline", "extern", "signed", "unsigned"}
+
+
+def unused(problem: Problem[Case]) -> None:
+    """Delete the functions, variables, types and macros that nothing uses, and prototypes."""
+    editor, launched = editor_of(problem), {launch.kernel for launch in problem.best.launches}
+    spare = [symbol for symbol in editor.symbols if not symbol.uses and symbol.spans and symbol.name not in launched]
+    edits = [Edit(symbol, [Splice(span) for span in symbol.spans]) for symbol in spare]
+    edits += [replacing(span) for function in editor.named("function") for span in function.spans[:-1]]
+    known = {span.start for symbol in editor.symbols for span in symbol.spans}
+    others = [*editor.root.named_children, *(node for node in editor.nodes("declaration") if node.has_error)]
+    edits += [replacing(span) for span in map(editor.span, others) if span and span.start not in known]
+    try_edits(problem, edits)
+
+
+def _instead(symbol: Symbol, *pieces: Piece) -> Edit:
+    uses = [Splice(range(at, at + 1), pieces) for at in symbol.uses]
+    return Edit(symbol, [*uses, *map(Splice, symbol.spans)])
+
+
+def _bracketed(span: range) -> tuple[Piece, ...]:
+    return (span,) if len(span) == 1 else ("(", span, ")")
+
+
+def variables(editor: Editor) -> Iterator[Edit]:
+    """Replace a variable by its first value, by zero, or by a variable that is declared before it."""
+    earlier: list[Symbol] = []
+    for symbol in sorted(editor.named("variable", "parameter"), key=lambda symbol: symbol.names[0]):
+        if symbol.uses and symbol.kind == "variable":
+            value = symbol.nodes[-1].child_by_field_name("value")
+            if value and value.type != "initializer_list":
+                yield _instead(symbol, *_bracketed(editor.span(value)))
+            yield _instead(symbol, "0")
+        if symbol.uses:
+            rivals = (other for other in reversed(earlier[-8:]) if symbol.uses[-1] in other.scope)
+            if rival := next((other for other in rivals if _shape(other) == _shape(symbol)), None):
+                edit = _instead(symbol, rival.name)
+                # The copy of one of its uses keeps the other variable from being swept away.
+                use = (range(rival.uses[0], rival.uses[0] + 1),)
+                yield Edit(
+                    symbol, [splice._replace(pieces=use) if splice.pieces else splice for splice in edit.splices]
+                )
+            earlier.append(symbol)
+
+
+def _shape(symbol: Symbol) -> list[str]:
+    return [node.type for node in declared(symbol.nodes[-1]) if node.type != "init_declarator"]
+
+
+def _parameter_lists(editor: Editor, function: Symbol) -> list[list[range]]:
+    """Those of its declarations, and then the arguments of its calls."""
+    return [editor.items(at + 1) for at in (*function.names, *function.uses) if editor.token(at + 1) == "("]
+
+
+def parameters(problem: Problem[Case]) -> None:
+    """Delete unused parameters, with their arguments in calls and in the launch."""
+    case, editor = problem.best, editor_of(problem)
+    used = {at for symbol in editor.named("parameter") if symbol.uses for at in symbol.names}
+    edits = []
+    for function in editor.named("function"):
+        lists = _parameter_lists(editor, function)
+        for position in range(max(map(len, lists), default=0)):
+            items = [items[position] for items in lists if position < len(items)]
+            if not any(at in used for item in items[: len(function.names)] for at in item):
+                edits.append(Edit((function.name, position), [Splice(with_comma(editor, item)) for item in items]))
+
+    def apply(chosen: Sequence[Edit]) -> Case | None:
+        if (text := editor.apply(chosen)) is None:
+            return None
+        edited, gone = with_text(case, text), [edit.subject for edit in chosen]
+        for kernel in {launch.kernel for launch in case.launches}:
+            edited = without_arguments(edited, kernel, [at for name, at in gone if name == kernel])  # type: ignore[misc,has-type]
+        return edited
+
+    problem.search(edits, apply)
+
+
+def _statement_of(editor: Editor, at: int) -> Node | None:
+    node = editor.root.descendant_for_byte_range(editor.starts[at], editor.starts[at] + 1)
+    while node and node.parent and node.parent.type != "compound_statement":
+        node = node.parent
+    return node if node and node.parent else None
+
+
+def inline(editor: Editor) -> Iterator[Edit]:
+    """Inline a function that is called once: its statements go before the statement that calls it."""
+    for function in editor.named("function"):
+        definition = function.nodes[-1].parent
+        body = definition.child_by_field_name("body") if definition else None
+        call = function.uses[0] if len(function.uses) == 1 else -2
+        if not body or call + 1 not in editor.closers or not (statement := _statement_of(editor, call)):
+            continue
+        *_, params, given = _parameter_lists(editor, function)
+        code, whole = editor.span(body)[1:-1], range(call, editor.closers[call + 1] + 1)
+        last = body.named_children[-1] if body.named_children else None
+        result: tuple[Piece, ...] = ()
+        if last and last.type == "return_statement":
+            code, result = range(code.start, editor.span(last).start), _bracketed(editor.span(last)[1:-1])
+        start: list[Piece] = []
+        for param, value in zip(params, given, strict=False):
+            if editor.text_of(param[-1:]) != editor.text_of(value):
+                start += [param, "=", value, ";"]
+        around = editor.span(statement)
+        before, after = range(around.start, whole.start), range(whole.stop, around.stop)
+        pieces = (*start, code, before, *(result or ("0",) * bool(before)), after)
+        yield Edit(function, [Splice(around, pieces), *map(Splice, function.spans)])
+
+
+def _fields(struct: Node) -> list[tuple[Node, Node]]:
+    body = struct.child_by_field_name("body")
+    rows = body.named_children if body else []
+    return [(row, declarator) for row in rows for declarator in row.children_by_field_name("declarator")]
+
+
+def _struct_of(editor: Editor, type: Node | None, types: dict[str, Symbol]) -> Node | None:
+    """The definition of the struct or union that a type names."""
+    for _ in range(len(types) + 1):
+        if type is None or type.child_by_field_name("body"):
+            return type
+        name = type.child_by_field_name("name")
+        symbol = types.get(f"{editor.text_of(editor.span(name))} tag" if name else editor.text_of(editor.span(type)))
+        node = symbol.nodes[-1] if symbol else None
+        type = node if name or not node or not node.parent else node.parent.child_by_field_name("type")
+    return None
+
+
+def _initialisers_of_fields(editor: Editor) -> dict[int, list[range]]:
+    """For each field, by where it is declared, the items that initialise it."""
+    types, found = {symbol.name: symbol for symbol in editor.named("type")}, dict[int, list[range]]()
+    pending = [
+        (node.parent.child_by_field_name("type"), node, node.child_by_field_name("value"))
+        for node in editor.nodes("init_declarator")
+        if node.parent
+    ]
+    for node in editor.nodes("compound_literal_expression"):
+        described = node.child_by_field_name("type")
+        pending.append((described and described.child_by_field_name("type"), node, node.child_by_field_name("value")))
+    for type, declarator, value in pending:  # grows as it is read
+        lists = [value] if value else []
+        for _ in (node for node in declared(declarator) if node.type == "array_declarator"):
+            lists = [inner for outer in lists for inner in outer.named_children]
+        struct = _struct_of(editor, type, types)
+        for items in (each.named_children for each in lists if each.type == "initializer_list"):
+            for (row, field), item in zip(_fields(struct) if struct else (), items, strict=False):
+                found.setdefault(field.start_byte, []).append(with_comma(editor, editor.span(item)))
+                pending.append((row.child_by_field_name("type"), field, item))
+    return found
+
+
+def fields(editor: Editor) -> Iterator[Edit]:
+    """Delete the fields that nothing selects, with their initialisers."""
+    selected = {editor.token(at + 1) for at, token in enumerate(editor.tokens) if token in (".", "->")}
+    items = _initialisers_of_fields(editor)
+    for struct in editor.nodes("struct_specifier", "union_specifier"):
+        members = _fields(struct)
+        sharing = Counter(row.start_byte for row, _ in members)
+        for row, field in members:
+            if editor.text_of(editor.span(list(declared(field))[-1])) not in selected or len(members) < 16:
+                span = editor.span(row) if sharing[row.start_byte] == 1 else with_comma(editor, editor.span(field))
+                yield Edit(span, [Splice(part) for part in (span, *items.get(field.start_byte, ()))])
+
+
+def arrays(editor: Editor) -> Iterator[Edit]:
+    """Take a dimension or a level of pointers from a variable or field, and from its uses."""
+    named = {symbol.names[-1]: symbol.uses for symbol in editor.named("variable", "parameter")}
+    for node in editor.nodes("array_declarator", "pointer_declarator"):
+        inner = node.child_by_field_name("declarator")
+        if not inner or not inner.type.endswith("identifier"):
+            continue
+        at = editor.span(inner).start
+        selections = (use for use, token in enumerate(editor.tokens) if token == editor.tokens[at] and use != at)
+        uses = named[at] if at in named else list(selections)
+        if node.type == "array_declarator":
+            spans = [
+                range(use + 1, editor.closers[use + 1] + 1)
+                for use in (at, *uses)
+                if editor.token(use + 1) == "[" and use + 1 in editor.closers
+            ]
+            yield Edit(at, list(map(Splice, spans)))
+        else:
+            stars = [Splice(range(use - 1, use)) for use in uses if editor.token(use - 1) == "*"]
+            dots = [Splice(range(use + 1, use + 2), (".",)) for use in uses if editor.token(use + 1) == "->"]
+            yield Edit(at, [Splice(range(editor.span(node).start, at)), *stars, *dots])
+
+
+def types(editor: Editor) -> Iterator[Edit]:
+    """Delete qualifiers and attributes, write typedefs out, and replace types by `int`."""
+    yield from map(replacing, editor.attributes)
+    for symbol in editor.named("type"):
+        type = symbol.nodes[-1].parent and symbol.nodes[-1].parent.child_by_field_name("type")
+        if type and symbol.uses and not symbol.name.endswith(" tag"):
+            yield _instead(symbol, editor.span(type))
+    for at, token in enumerate(editor.tokens):
+        if token in _ADORNMENTS and at not in editor.in_directives:
+            yield replacing(range(at, at + 1), token[2:] if token.startswith("__") else "")
+    for node in editor.nodes(
+        "primitive_type", "sized_type_specifier", "type_identifier", "struct_specifier", "union_specifier"
+    ):
+        span = editor.span(node)
+        is_type = node.parent and node == node.parent.child_by_field_name("type")
+        if is_type and not node.child_by_field_name("body") and editor.text_of(span) not in ("int", "void"):
+            yield replacing(span, "int")
+
+
+def results(editor: Editor) -> Iterator[Edit]:
+    """Make a function return nothing."""
+    returns = editor.nodes("return_statement")
+    for function in editor.named("function"):
+        splices = []
+        for declarator, name in zip(function.nodes, function.names, strict=False):
+            type = declarator.parent and declarator.parent.child_by_field_name("type")
+            splices += [Splice(range(editor.span(type).start, name), ("void",))] if type else []
+        inside = (editor.span(node) for node in returns if editor.span(node).start in function.spans[-1])
+        yield Edit(function, [*splices, *(Splice(span, (";",)) for span in inside)])

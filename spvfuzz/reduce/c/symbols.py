@@ -1,0 +1,103 @@
+"""What a text declares, and which tokens refer to each declaration. It reads scopes but no types, so it can err."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from tree_sitter import Node
+
+from spvfuzz.reduce.c.source import Source, declared
+
+_TAGS = ("struct", "union", "enum")
+_NAMES = ("identifier", "type_identifier", "primitive_type")
+
+
+@dataclass(eq=False)
+class Symbol:
+    name: str
+    kind: str  # "variable", "parameter", "function", "type" or "macro"
+    scope: range
+    names: list[int] = field(default_factory=list)  # the tokens that declare it
+    spans: list[range] = field(default_factory=list)  # what to delete to be rid of it
+    nodes: list[Node] = field(default_factory=list)  # its outermost declarators, or its specifiers
+    uses: list[int] = field(default_factory=list)
+
+
+def with_comma(source: Source, span: range) -> range:
+    return range(span.start, span.stop + (source.token(span.stop) == ","))
+
+
+class _Table:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.everywhere = range(len(source.tokens))
+        self.symbols: dict[tuple[str, int], Symbol] = {}
+
+    def add(self, at: int, kind: str, scope: Node | None, span: range | None, node: Node | None = None) -> None:
+        name = _key(self.source, at)
+        local = scope is not None and scope.type != "translation_unit" and kind != "function"
+        reach = range(at, self.source.span(scope).stop) if scope and local else self.everywhere
+        symbol = self.symbols.setdefault((name, reach.start), Symbol(name, kind, reach))
+        symbol.names.append(at)
+        symbol.spans += [span] if span else []
+        symbol.nodes += [node] if node else []
+
+    def declaration(self, node: Node) -> None:
+        source, declarators = self.source, node.children_by_field_name("declarator")
+        scope = node.parent
+        while scope and scope.parent and scope.type in ("labeled_statement", "case_statement", "ERROR"):
+            scope = scope.parent
+        whole = source.span(node)
+        if node.parent and node.parent.type in ("for_statement", "labeled_statement"):
+            whole = whole[:-1]  # its semicolon has to stay
+        for declarator in declarators:
+            chain = list(declared(declarator))
+            if chain[-1].type not in _NAMES or chain[-1].is_missing:
+                continue
+            at = source.span(chain[-1]).start
+            if node.type == "parameter_declaration":
+                owner = node.parent
+                while owner and owner.type.endswith(("declarator", "parameter_list")):
+                    owner = owner.parent
+                self.add(at, "parameter", owner, None, declarator)
+                continue
+            is_function = len(chain) > 1 and chain[-2].type == "function_declarator"
+            kind = "type" if node.type == "type_definition" else "function" if is_function else "variable"
+            span = whole if len(declarators) == 1 else with_comma(source, source.span(declarator))
+            self.add(at, kind, scope, span, declarator)
+
+    def tag(self, node: Node) -> None:
+        name, whole = node.child_by_field_name("name"), self.source.span(node)
+        if name and node.child_by_field_name("body"):
+            end = next((span.stop for span in self.source.attributes if span.start == whole.stop), whole.stop)
+            alone = self.source.token(end) == ";"
+            self.add(self.source.span(name).start, "type", None, range(whole.start, end + 1) if alone else None, node)
+
+
+def _key(source: Source, at: int) -> str:
+    """Tags have a name space of their own."""
+    return f"{source.tokens[at]} tag" if source.token(at - 1) in _TAGS else source.tokens[at]
+
+
+def symbols(source: Source) -> list[Symbol]:
+    table = _Table(source)
+    for span in source.directive("define"):
+        if len(span) > 2:
+            table.add(span.start + 2, "macro", None, span)
+    for node in source.nodes("declaration", "function_definition", "type_definition", "parameter_declaration"):
+        table.declaration(node)
+    for node in source.nodes("struct_specifier", "union_specifier"):
+        table.tag(node)
+    by_name = defaultdict(list)
+    for symbol in sorted(table.symbols.values(), key=lambda symbol: symbol.scope.start):
+        by_name[symbol.name].append(symbol)
+    declaring = {at for symbol in table.symbols.values() for at in symbol.names}
+    declaring.update(source.span(node).start for node in source.nodes("field_identifier", "statement_identifier"))
+    words = {name.removesuffix(" tag") for name in by_name}
+    for at, token in enumerate(source.tokens):
+        if token in words and at not in declaring and (rivals := by_name.get(_key(source, at))):
+            last = bisect_right(rivals, at, key=lambda symbol: symbol.scope.start)
+            meant = next((rivals[n] for n in range(last - 1, -1, -1) if at in rivals[n].scope), None)
+            if meant and not any(at in span for span in meant.spans):
+                meant.uses.append(at)
+    return list(table.symbols.values())

@@ -1,0 +1,117 @@
+"""Reduces a finding. The judge is the test, so the result has the same kind, tool and signature, and stays defined."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+
+import msgspec
+
+from spvfuzz.cases.case import Case, Given
+from spvfuzz.generate.cases import Generated, realise
+from spvfuzz.judge.check import Judge
+from spvfuzz.judge.finding import Finding, Kind, size
+from spvfuzz.kernel.tree import Kernel
+from spvfuzz.kernel.walk import prune
+from spvfuzz.reduce import weights
+from spvfuzz.reduce.engine import Run, Summary, language_of
+from spvfuzz.reduce.recipe import Plan, Recipe, load_recipe
+from spvfuzz.reduce.setting import unexpecting
+from spvfuzz.reduce.tree import edits
+from spvfuzz.reference.options import Options
+from spvfuzz.reference.outcome import Outcome
+from spvfuzz.tools.opencl import Driver
+
+_BRIEF_SECONDS = 0.5  # for a hang: far longer than a program needs for a small case
+_BRIEF_SECONDS_OF_DRIVER = 3.0
+
+
+@dataclass(frozen=True)
+class Reduction(Summary):
+    finding: Finding  # its case has the route, the flags and the reference's values
+    interrupted: bool = False  # by Ctrl-C, which a caller with more to do should raise again
+
+
+def reduce_finding(
+    judge: Judge,
+    finding: Finding,
+    generated: Generated | None = None,
+    *,
+    recipe: Recipe | None = None,
+    jobs: int = 1,
+    deadline: float | None = None,
+) -> Reduction:
+    """`generated` is what the case was generated as, if it was. `deadline` is on the clock of time.monotonic."""
+    return reduce_in(Run(recipe or load_recipe("fast"), jobs, deadline), judge, finding, generated)
+
+
+def reduce_in(run: Run, judge: Judge, finding: Finding, generated: Generated | None) -> Reduction:
+    reduced = (_reduce_hang if finding.kind is Kind.HANG else _reduce)(run, judge, finding, generated)
+    summary = run.summary(size(finding.case), size(reduced.case))
+    return Reduction(**asdict(summary), finding=reduced, interrupted=run.interrupted)
+
+
+def _reduce_hang(run: Run, judge: Judge, finding: Finding, generated: Generated | None) -> Finding:
+    """Reduce under a short limit, then confirm under the full one. If the case has only become slow, allow longer."""
+    last = judge.toolbox.get(str(finding.case.route).rpartition(",")[2])
+    seconds = _BRIEF_SECONDS_OF_DRIVER if isinstance(last, Driver) else _BRIEF_SECONDS
+    while seconds < judge.limits.seconds:
+        hasty = Judge(judge.toolbox, replace(judge.limits, seconds=seconds))
+        reduced = _reduce(run, hasty, finding, generated)
+        if not run.complete:
+            return reduced if run.interrupted else finding
+        run.effort.calls += 1
+        if confirmed := judge.reproduces(finding, reduced.case):
+            return confirmed
+        seconds *= 4
+    return _reduce(run, judge, finding, generated)
+
+
+def _reduce(run: Run, judge: Judge, finding: Finding, generated: Generated | None) -> Finding:
+    best = finding
+    if generated:
+        best = _reduce_tree(run, judge, finding, generated) or finding
+    if not run.complete or not run.effort.rate:
+        return best
+    case = _start(judge, best)
+    recipe = run.recipe
+    if case.twin:
+        # Text that is edited has no twin, and is judged by clang -O0, as the saved case will be.
+        run.effort.calls += 1
+        if plain := judge.reproduces(finding, replace(case, twin=None)):
+            best, case = plain, _start(judge, plain)
+        else:
+            recipe = msgspec.structs.replace(recipe, c=Plan(first=("route", "flags")))
+    steps = step_limit(judge.consult(case).outcomes)
+    known = best if best is not finding or recipe.trials == 1 else None
+    _, reduced = run.shrink(
+        case, language_of(case), lambda case: judge.reproduces(finding, case, steps), weights.weigh, known, recipe
+    )
+    return reduced or best
+
+
+def step_limit(outcomes: Sequence[Outcome]) -> int:
+    """An edit often makes a loop endless, and the reference should not take long to say so."""
+    return 2 * max((outcome.steps for outcome in outcomes), default=0) + 2000
+
+
+def _start(judge: Judge, finding: Finding) -> Case:
+    """The finding's case, with a pass list written out where a flag such as `-O` stands for one."""
+    case = unexpecting(finding.case)
+    if finding.culprit:
+        tool = judge.toolbox.get(str(case.route).rpartition(",")[2])
+        case = replace(case, flags={**case.flags, tool.name: tool.expand_flags(case.flags.get(tool.name, ()))})
+    return replace(case, given=Given()) if case.launches else case
+
+
+def _reduce_tree(run: Run, judge: Judge, finding: Finding, generated: Generated) -> Finding | None:
+    setting = _start(judge, finding)
+    options = Options(max_steps=step_limit([generated.outcome]))
+
+    def test(kernel: Kernel) -> Finding | None:
+        made = realise(kernel, origin=setting.origin, options=options)
+        if made is None:
+            return None
+        case = replace(made.case, route=setting.route, flags=setting.flags, target_env=setting.target_env)
+        return judge.reproduces(finding, case, outcome=made.outcome)
+
+    known = finding if run.recipe.trials == 1 else None
+    return run.shrink(prune(generated.kernel), "tree", test, edits.weigh, known)[1]

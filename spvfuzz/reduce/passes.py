@@ -1,0 +1,115 @@
+"""Every pass, under the name that recipes know it by. A pass is a function that is given the problem."""
+
+from collections.abc import Callable, Mapping
+
+from spvfuzz.reduce import setting, text
+from spvfuzz.reduce.c import declarations, layout, preprocessor, statements
+from spvfuzz.reduce.c.editor import editing
+from spvfuzz.reduce.problem import Problem
+from spvfuzz.reduce.spirv import calls, code, guided, preamble, shapes
+from spvfuzz.reduce.spirv.editor import patching
+from spvfuzz.reduce.tree import edits, structure
+from spvfuzz.reduce.tree import guided as tree_guided
+
+Pass = Callable[[Problem], object]
+
+_SETTING: Mapping[str, Pass] = {
+    "flags": setting.flags,
+    "route": setting.route,
+    "options": setting.options,
+    "launches": setting.launches,
+    "grid": setting.grid,
+    "buffers": setting.buffers,
+    "data": setting.data,
+}
+_TEXT: Mapping[str, Pass] = {
+    **_SETTING,
+    "lines": text.lines,
+    "brackets": text.brackets,
+    "tokens": text.tokens,
+    "token-runs": text.token_runs,
+}
+
+PASSES: Mapping[str, Mapping[str, Pass]] = {
+    "tree": {
+        "focus": tree_guided.focus,
+        "first-wrong": tree_guided.first_wrong,
+        "cuts": tree_guided.cuts,
+        "bodies": structure.bodies,
+        "items": structure.items,
+        "dead": structure.dead,
+        "styles": structure.styles,
+        "outputs": structure.outputs,
+        "statements": structure.statements,
+        "lift": edits.editing(structure.lift, singly=True),
+        "inline": edits.editing(structure.inline, singly=True),
+        "zeros": edits.editing(structure.zeros),
+        "operands": edits.editing(structure.operands, singly=True),
+        "variables": structure.variables,
+    },
+    "spirv": {
+        **_SETTING,
+        "focus": guided.focus,
+        "first-wrong": guided.first_wrong,
+        "taken": patching(guided.taken),
+        "values": patching(guided.known_values),
+        "echoes": patching(guided.echoes),
+        "cuts": guided.cuts,
+        "unused": patching(code.unused),
+        "bodies": patching(code.bodies),
+        "effects": patching(code.effects),
+        "stores": patching(code.stores),
+        "branches": patching(code.branches),
+        "detours": patching(code.detours, singly=True),
+        "blocks": patching(code.blocks),
+        "zeros": patching(code.zeros),
+        "forward": patching(code.forward),
+        "operands": patching(code.operands, singly=True),
+        "pointers": patching(code.pointers, singly=True),
+        "sinks": code.sinks,
+        "controls": patching(code.controls),
+        "inline": calls.inline,
+        "parameters": calls.parameters,
+        "used-parameters": calls.used_parameters,
+        "entry-points": patching(calls.entry_points),
+        "members": shapes.members,
+        "lengths": shapes.lengths,
+        "vectors": shapes.vectors,
+        "widths": shapes.widths,
+        "debug": patching(preamble.debug),
+        "decorations": patching(preamble.decorations),
+        "capabilities": patching(preamble.capabilities),
+        "duplicates": patching(preamble.duplicates),
+        "composites": patching(preamble.composites),
+        "constants": patching(preamble.constants, singly=True),
+        "ids": preamble.ids,
+    },
+    "c": {
+        **_TEXT,
+        "comments": preprocessor.comments,
+        "includes": preprocessor.includes,
+        "conditionals": preprocessor.conditionals,
+        "directives": editing(preprocessor.directives),
+        "macros": editing(preprocessor.macros),
+        "unused": declarations.unused,
+        "variables": editing(declarations.variables, singly=True),
+        "parameters": declarations.parameters,
+        "inline": editing(declarations.inline, singly=True),
+        "fields": editing(declarations.fields),
+        "arrays": editing(declarations.arrays, singly=True),
+        "types": editing(declarations.types),
+        "results": editing(declarations.results, singly=True),
+        "bodies": statements.bodies,
+        "statements": statements.statements,
+        "lift": statements.lift,
+        "clauses": editing(statements.clauses, singly=True),
+        "initialisers": statements.initialisers,
+        "zeros": statements.zeros,
+        "operands": statements.operands,
+        "parentheses": editing(statements.brackets),
+        "numbers": statements.numbers,
+        "names": layout.names,
+        "format": layout.format,
+    },
+    "text": _TEXT,
+}

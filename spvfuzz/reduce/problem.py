@@ -1,0 +1,223 @@
+"""A reduction problem: the best case so far, the test it must pass, and the one gate that every candidate goes through.
+
+Which candidates are tested, and which are kept, depends on the answers alone and never on timing or on the number of
+workers. That is why the result is the same for any `--jobs`.
+"""
+
+import math
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from spvfuzz.reduce.workers import Map, workers
+
+T = TypeVar("T")
+E = TypeVar("E")
+Watch = Callable[[str, int, int], None]  # is told the pass, the size and the calls so far
+
+_GIVE_UP_AFTER = 8  # misses
+_RATE_TRIALS = 20
+_MISS_CHANCE = 0.05  # of a flaky fault that a candidate still has
+_MOST_TRIES = 20
+_FEW = 3  # halving so few edits costs more calls than trying each
+
+
+class Weight(NamedTuple):
+    rank: tuple[Any, ...]  # lower is simpler
+    size: int  # what the user is shown: instructions or tokens
+    digest: int
+
+
+class OutOfTimeError(Exception):
+    """The deadline has passed."""
+
+
+class ImpatientError(Exception):
+    """The running pass has used the calls it was allowed."""
+
+
+@dataclass
+class Effort:
+    """What the problems of one reduction share."""
+
+    jobs: int = 1
+    batch: int = 1  # candidates made from the same best case, and so free to run side by side
+    deadline: float | None = None  # on the clock of time.monotonic
+    watch: Watch | None = None
+    calls: int = 0
+    rate: float = 1.0  # how often the fault shows
+
+    @property
+    def tries(self) -> int:
+        if not 0 < self.rate < 1:
+            return 1
+        return min(_MOST_TRIES, max(2, math.ceil(math.log(_MISS_CHANCE) / math.log(1 - self.rate))))
+
+
+@dataclass
+class Turn:
+    """One run of one pass."""
+
+    name: str = ""
+    patience: float = math.inf  # failures in a row that end it
+    last_call: float = math.inf
+    hopeful: bool = True  # whether most of its edits are expected to succeed
+    failures: int = 0
+    offered: int = 0
+    accepted: int = 0
+
+
+@dataclass
+class _Chunk(Generic[E]):
+    edits: Sequence[E]
+    other_half: "_Chunk[E] | None" = field(default=None, repr=False)  # set on the second half of a chunk that failed
+    accepted: bool = False
+
+    def parts(self) -> "list[_Chunk[E]]":
+        count = len(self.edits)
+        if count <= _FEW:
+            return [_Chunk([edit]) for edit in self.edits] if count > 1 else []
+        first = _Chunk(self.edits[: count // 2])
+        return [first, _Chunk(self.edits[count // 2 :], first)]
+
+
+class Problem(Generic[T]):
+    """`best` passes the test, once `confirm` has said so of the start; `evidence` is what the test said of it."""
+
+    def __init__(self, start: T, weigh: Callable[[T], Weight], effort: Effort, ask: Map) -> None:
+        self.effort = effort
+        self.turn = Turn()
+        self._weigh = weigh
+        self._ask = ask
+        self._state: tuple[T, Weight, Any] = (start, weigh(start), None)  # one field, so that Ctrl-C cannot tear it
+        self._failed: set[int] = set()
+
+    @property
+    def best(self) -> T:
+        return self._state[0]
+
+    @property
+    def weight(self) -> Weight:
+        return self._state[1]
+
+    @property
+    def evidence(self) -> Any:
+        return self._state[2]
+
+    def assume(self, evidence: Any) -> None:
+        """Take the start to pass the test, without a call."""
+        self._state = (self.best, self.weight, evidence)
+
+    def confirm(self, trials: int) -> bool:
+        """Test the best case several times. If it misses once, measure how often it shows and retry from then on."""
+        answers = list(self._answers([self.best] * trials, 1))
+        if not all(answers):
+            answers += self._answers([self.best] * (_GIVE_UP_AFTER - trials), 1)
+            answers += self._answers([self.best] * (_RATE_TRIALS - len(answers)) * any(answers), 1)
+            self.effort.rate = sum(map(bool, answers)) / len(answers)
+            self._failed.clear()
+        self.assume(next(filter(None, answers), self.evidence))
+        return any(answers)
+
+    def _answers(self, candidates: Sequence[T], tries: int) -> Iterator[Any]:
+        effort = self.effort
+        self._check_clock()
+        for calls, answer in self._ask([(candidate, tries) for candidate in candidates]):
+            effort.calls += calls
+            if effort.watch:
+                effort.watch(self.turn.name, self.weight.size, effort.calls)
+            yield answer
+
+    def _check_clock(self) -> None:
+        if self.effort.deadline is not None and time.monotonic() >= self.effort.deadline:
+            raise OutOfTimeError
+
+    def ask(self, case: T) -> Any:
+        """What the test says of a case that is no candidate."""
+        return next(self._answers([case], self.effort.tries))
+
+    def attempt(self, candidate: T | None) -> bool:
+        return self.choose([candidate], lambda made: made)
+
+    def choose(self, options: Sequence[E], make: Callable[[E], T | None]) -> bool:
+        """Keep the first option that is simpler and passes. Put the best first."""
+        before = self.weight
+        for start in range(0, len(options), self.effort.batch):
+            self.search(options[start : start + self.effort.batch], lambda edits: make(edits[0]), singly=True)
+            if self.weight != before:
+                return True
+        return False
+
+    def search(self, edits: Sequence[E], apply: Callable[[Sequence[E]], T | None], *, singly: bool = False) -> None:
+        """Keep as many of the edits as the test allows: all at once, then by halves.
+
+        `apply` makes a candidate from the case that the edits were made for, or None if it can tell that the candidate
+        is broken. Where two edits clash, the earlier wins.
+        """
+        turn = self.turn
+        turn.offered += len(edits)
+        step = 1 if singly else len(edits) if turn.hopeful else math.isqrt(len(edits) // 16) + 1
+        queue = deque(_Chunk(edits[at : at + step]) for at in range(0, len(edits), max(step, 1)))
+        kept: list[E] = []
+        while queue:
+            if turn.failures >= turn.patience or self.effort.calls >= turn.last_call:
+                raise ImpatientError
+            batch = self._fill(queue, kept, apply)
+            passed = []
+            for (chunk, candidate, weight), answer in zip(
+                batch, self._answers([candidate for _, candidate, _ in batch], self.effort.tries), strict=True
+            ):
+                if answer:
+                    passed.append((chunk, (candidate, weight, answer)))
+                else:
+                    self._failed.add(weight.digest)
+                    turn.failures += 1
+                    queue += chunk.parts()
+            if passed:
+                (chunk, self._state), *others = sorted(passed, key=lambda found: found[1][1].rank)
+                chunk.accepted = True
+                kept += chunk.edits
+                turn.accepted += len(chunk.edits)
+                turn.failures = 0
+                if others:  # the other successes are merged, and go on top of this one in the next batch
+                    queue.appendleft(_Chunk([edit for other, _ in others for edit in other.edits]))
+
+    def _fill(
+        self, queue: deque[_Chunk[E]], kept: list[E], apply: Callable[[Sequence[E]], T | None]
+    ) -> list[tuple[_Chunk[E], T, Weight]]:
+        """The next chunks whose fate only the test can tell."""
+        batch: dict[int, tuple[_Chunk[E], T, Weight]] = {}
+        while queue and len(batch) < self.effort.batch:
+            self._check_clock()
+            chunk = queue.popleft()
+            doomed = chunk.other_half and chunk.other_half.accepted
+            candidate = None if doomed else apply([*kept, *chunk.edits])
+            if candidate is None:
+                queue += chunk.parts()
+                continue
+            weight = self._weigh(candidate)
+            if weight.digest == self.weight.digest:
+                continue  # what these edits touch is gone already
+            if weight.rank >= self.weight.rank or weight.digest in self._failed or weight.digest in batch:
+                queue += chunk.parts()
+            else:
+                batch[weight.digest] = (chunk, candidate, weight)
+        return list(batch.values())
+
+
+@contextmanager
+def pose(start: T, test: Callable[[T], Any], weigh: Callable[[T], Weight], effort: Effort) -> Iterator[Problem[T]]:
+    """`test` answers with anything true for a candidate that still shows the fault."""
+
+    def work(item: tuple[T, int]) -> tuple[int, Any]:
+        candidate, tries = item
+        for calls in range(1, tries + 1):
+            if answer := test(candidate):
+                return calls, answer
+        return tries, None
+
+    with workers(work, min(effort.jobs, effort.batch)) as ask:
+        yield Problem(start, weigh, effort, ask)

@@ -1,0 +1,52 @@
+"""Recipes: which passes run, in which order, and how hard they try."""
+
+import difflib
+import tomllib
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from spvfuzz.cases.limits import read_bytes
+from spvfuzz.errors import InputError
+from spvfuzz.reduce.passes import PASSES
+from spvfuzz.shipped import shipped
+
+_MAX_BYTES = 1 << 20
+_Count = Annotated[int, msgspec.Meta(ge=0)]
+
+
+class Plan(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    first: tuple[str, ...] = ()  # once each
+    repeat: tuple[str, ...] = ()  # until none improves the case
+    last: tuple[str, ...] = ()  # once each, even after `calls` are used up
+
+
+class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    batch: Annotated[int, msgspec.Meta(ge=1, le=256)] = 4  # candidates tested side by side, and so the most jobs
+    patience: _Count = 0  # failures in a row after which a pass gives way to the next; 0 for no limit
+    exhaustive: bool = True  # whether passes that gave way get a turn without that limit at the end
+    calls: _Count = 0  # test calls after which only the `last` passes run; 0 for no limit
+    trials: Annotated[int, msgspec.Meta(ge=1, le=20)] = 3  # runs of the input that must all show a steady fault
+    tree: Plan = Plan()
+    spirv: Plan = Plan()
+    c: Plan = Plan()
+    text: Plan = Plan()
+
+
+def load_recipe(name: str | Path = "default") -> Recipe:
+    """A recipe that ships with spvfuzz, by name, or any other by its path."""
+    presets = {path.stem: path for path in sorted(shipped("reducers").glob("*.toml"))}
+    path = presets.get(str(name).lower(), Path(name))
+    if not path.exists():
+        raise InputError(f"there is no recipe {name}: give a TOML file or one of {', '.join(presets)}")
+    try:
+        recipe = msgspec.convert(tomllib.loads(read_bytes(path, _MAX_BYTES).decode("utf-8-sig")), Recipe)
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise InputError(f"{path}: {error}") from None
+    for language, passes in PASSES.items():
+        plan = getattr(recipe, language)
+        for unknown in (step for step in (*plan.first, *plan.repeat, *plan.last) if step not in passes):
+            close = difflib.get_close_matches(unknown, passes) or passes
+            raise InputError(f"{path}: [{language}] has no pass {unknown[:40]!r}; there is {', '.join(close)}")
+    return recipe

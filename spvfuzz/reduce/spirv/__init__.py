@@ -1,0 +1,1 @@
+"""Passes for SPIR-V modules, valid or not."""

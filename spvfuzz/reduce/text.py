@@ -1,0 +1,61 @@
+"""Passes for text of any language: plain delta debugging."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from spvfuzz.cases.case import Case
+from spvfuzz.reduce.problem import Problem
+from spvfuzz.reduce.tokens import LEXEME
+
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+
+
+def with_text(case: Case, text: str) -> Case:
+    """The twin of a generated kernel does not follow an edit of its text."""
+    return replace(case, program=text, twin=None)
+
+
+def _delete(problem: Problem[Case], pieces: list[str], spans: Sequence[Sequence[int]], singly: bool = False) -> None:
+    case = problem.best
+
+    def apply(chosen: Sequence[Sequence[int]]) -> Case:
+        gone = {at for span in chosen for at in span}
+        return with_text(case, "".join(piece for at, piece in enumerate(pieces) if at not in gone))
+
+    problem.search(spans, apply, singly=singly)
+
+
+def _lexemes(problem: Problem[Case]) -> list[str]:
+    return [match[0] for match in LEXEME.finditer(str(problem.best.program)) if match[0]]
+
+
+def lines(problem: Problem[Case]) -> None:
+    """Delete lines."""
+    pieces = str(problem.best.program).splitlines(keepends=True)
+    _delete(problem, pieces, [[at] for at in range(len(pieces))])
+
+
+def brackets(problem: Problem[Case]) -> None:
+    """Empty each pair of brackets, or delete it with or without what it holds."""
+    pieces = _lexemes(problem)
+    pairs, opened = [], []
+    for at, piece in enumerate(pieces):
+        if piece.strip() in _CLOSERS:
+            opened.append(at)
+        elif opened and piece.strip() == _CLOSERS[pieces[opened[-1]].strip()]:
+            pairs.append((opened.pop(), at))
+    spans = [span for a, b in sorted(pairs) for span in (range(a, b + 1), range(a + 1, b), (a, b)) if span]
+    _delete(problem, pieces, spans, singly=True)
+
+
+def tokens(problem: Problem[Case]) -> None:
+    """Delete tokens."""
+    pieces = _lexemes(problem)
+    _delete(problem, pieces, [[at] for at in range(len(pieces))])
+
+
+def token_runs(problem: Problem[Case]) -> None:
+    """Delete every run of two to four tokens, wherever it starts."""
+    for length in (4, 3, 2):
+        pieces = _lexemes(problem)
+        _delete(problem, pieces, [range(at, at + length) for at in range(len(pieces) - length + 1)], singly=True)

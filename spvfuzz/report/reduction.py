@@ -1,0 +1,60 @@
+"""Shows a reduction: its size against time while it runs, and one line at the end."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from spvfuzz.judge.finding import Finding
+from spvfuzz.reduce.engine import Summary
+from spvfuzz.reduce.problem import Watch
+
+_LOG_EVERY = 5  # seconds, where stderr is no terminal
+_DRAW_EVERY = 0.1
+_BARS, _WIDTH = "▁▂▃▄▅▆▇█", 24
+
+
+def _curve(history: list[tuple[float, int]], now: float) -> str:
+    """The size at even steps of time, by its number of bits."""
+    sizes = [min(size for when, size in history if when <= max(now * n / _WIDTH, history[0][0])) for n in range(_WIDTH)]
+    top = max(sizes[0].bit_length(), 1)
+    return "".join(_BARS[(len(_BARS) - 1) * size.bit_length() // top] for size in sizes)
+
+
+@contextmanager
+def progress() -> Iterator[Watch]:
+    console, started = Console(stderr=True), time.monotonic()
+    history: list[tuple[float, int]] = []
+    shown = 0.0
+    # No thread redraws it, since the reducer forks.
+    with Live(console=console, transient=True, auto_refresh=False, redirect_stdout=False) as live:
+
+        def watch(name: str, size: int, calls: int) -> None:
+            nonlocal shown
+            now = time.monotonic() - started
+            if not history or size != history[-1][1]:
+                history.append((now, size))
+            if now - shown < (_DRAW_EVERY if console.is_terminal else _LOG_EVERY):
+                return
+            shown, line = now, f"{now:4.0f} s  size {size:,}  {calls:,} calls  {name}"
+            if console.is_terminal:
+                live.update(Text(f"{_curve(history, now)} {line}"), refresh=True)
+            else:
+                console.print(Text(line))
+
+        yield watch
+
+
+def describe(summary: Summary, out: Path, finding: Finding | None) -> str:
+    line = (
+        f"{out}: size {summary.before:,} to {summary.after:,}, in {summary.calls:,} calls and {summary.seconds:.1f} s"
+    )
+    if not summary.complete:
+        line += "; stopped early"
+    if summary.rate < 1:
+        line += f"; flaky, shows in {summary.rate:.0%} of runs"
+    return f"{line}\n{finding.kind} of {finding.tool} {finding.version}: {finding.signature}" if finding else line
