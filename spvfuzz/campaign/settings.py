@@ -4,7 +4,7 @@ import difflib
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 
@@ -27,7 +27,9 @@ class StreamSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    streams: Annotated[tuple[StreamSettings, ...], msgspec.Meta(min_length=1)]
+    streams: tuple[StreamSettings, ...] = ()  # with none, the campaign is of its `tools`
+    tools: dict[str, Any] = {}  # see tools/defined.py
+    file: str = ""  # where it was read from
     description: str = ""
     time: str | None = None
     timeout: str | None = None
@@ -48,6 +50,8 @@ def load_settings(name: str) -> Settings:
     data = read_bytes(path, _MAX_BYTES)
     try:
         settings = msgspec.convert(tomllib.loads(data.decode("utf-8-sig")), Settings)
+        if not settings.streams and not settings.tools:
+            raise InputError("it has neither [[streams]] nor [tools.NAME]")
         for stream in settings.streams:
             check_names(stream.without)
             if stream.language.lower() not in list(Dialect):
@@ -56,4 +60,4 @@ def load_settings(name: str) -> Settings:
         unknown = re.search(r"unknown field `(.*?)`", str(error))
         keys = StreamSettings.__struct_fields__ if "$.streams" in str(error) else Settings.__struct_fields__
         raise InputError(f"{path}: {error}" + (f"; {_nearest(unknown[1], list(keys))}" if unknown else "")) from None
-    return settings
+    return msgspec.structs.replace(settings, file=str(path))

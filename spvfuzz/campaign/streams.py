@@ -1,6 +1,6 @@
 """Streams: a language and the routes that its cases take, cut to what those routes can do."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from msgspec.structs import replace as changed
@@ -9,14 +9,15 @@ from spvfuzz.campaign.settings import Settings, StreamSettings
 from spvfuzz.errors import InputError
 from spvfuzz.generate.features import FEATURES, SPIRV_VERSIONS, Profile
 from spvfuzz.judge import validity
-from spvfuzz.judge.routes import Route, bare, choose_routes, parse_route, through
+from spvfuzz.judge.routes import Route, choose_routes, parse_route, through
 from spvfuzz.kernel.tree import Dialect
 from spvfuzz.tools import jobs, samples
 from spvfuzz.tools.base import Form, Job
+from spvfuzz.tools.driver import Driver
 from spvfuzz.tools.llvm_tool import LlvmTool
-from spvfuzz.tools.opencl import Driver
+from spvfuzz.tools.opencl import OpenCL
 from spvfuzz.tools.tool import Tool
-from spvfuzz.tools.toolbox import KINDS, Toolbox
+from spvfuzz.tools.toolbox import Toolbox
 
 _EVERY_DRIVER = "drivers"
 # Bodies in one compile. Packing spreads a tool's start-up cost, except where compile time grows faster than the code.
@@ -108,7 +109,7 @@ def _stream(toolbox: Toolbox, wish: StreamSettings, target_env: str | None) -> S
     if language is Dialect.OPENCL_C:  # a saved C file cannot say that it is meant for 32 bits
         profile = replace(profile, address_bits=(64,))
     for tool in tools:
-        profile = _within_claims(profile, language, tool) if isinstance(tool, Driver) else profile
+        profile = _within_claims(profile, language, tool) if isinstance(tool, OpenCL) else tool.narrow(profile)
     packing = [_PACKING[tool.name] for tool in tools if tool.name in _PACKING]
     bodies = wish.bodies or min(packing, default=_USUAL_PACKING)
     return Stream(language, routes, tools, profile, wish.share, bodies) if routes else None
@@ -120,13 +121,15 @@ def _each_driver(toolbox: Toolbox, wishes: Sequence[StreamSettings]) -> Iterator
         if named := tuple(route for route in wish.routes if route != _EVERY_DRIVER):
             yield changed(wish, routes=named)
         for name in toolbox.installed() if _EVERY_DRIVER in wish.routes else ():
-            if issubclass(KINDS.get(bare(name), Driver), Driver):
+            if issubclass(toolbox.kind(name), Driver):
                 yield changed(wish, routes=(name,))
 
 
-def _through_own_builds(toolbox: Toolbox, wishes: Sequence[StreamSettings]) -> Iterator[StreamSettings]:
+def _through_own_builds(
+    toolbox: Toolbox, builds: Iterable[str], wishes: Sequence[StreamSettings]
+) -> Iterator[StreamSettings]:
     """For each build, the campaign's routes through its tool, or if there are none, those that `run` would take."""
-    for build in toolbox.overrides:
+    for build in builds:
         routes = [through([build], [parse_route(text).specs for text in wish.routes]) for wish in wishes]
         for wish, found in zip(wishes, routes, strict=True):
             if found:
@@ -143,7 +146,8 @@ def plan(toolbox: Toolbox, settings: Settings, routes: Sequence[str], target_env
         wishes = [StreamSettings(language, (route,)) for route in routes for language in Dialect]
     else:
         wishes = list(_each_driver(toolbox, settings.streams))
-        wishes = list(_through_own_builds(toolbox, wishes)) if toolbox.overrides else wishes
+        if builds := toolbox.overrides or (() if wishes else toolbox.defined):
+            wishes = list(_through_own_builds(toolbox, builds, wishes))
     found = filter(None, (_stream(toolbox, wish, target_env) for wish in wishes))
     streams = list({stream.key: stream for stream in found}.values())
     taken = {str(route) for stream in streams for route in stream.routes}
@@ -165,7 +169,7 @@ def _prepare_helpers(toolbox: Toolbox, streams: Sequence[Stream], target_env: st
         tools = list(stream.tools)
         if stream.language is Dialect.OPENCL_C:
             toolbox.stock("clang")
-        elif any(isinstance(tool, Driver) for tool in tools):
+        elif any(isinstance(tool, OpenCL) for tool in tools):
             tools.append(toolbox.stock("llvm-spirv"))
         for tool in tools:
             if isinstance(tool, LlvmTool) and Form.LLVM in tool.forms.values():

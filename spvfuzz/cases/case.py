@@ -1,5 +1,6 @@
 """A case: a program, its launches and inputs, and how it was made."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -15,6 +16,16 @@ class Language(StrEnum):
     OPENCL_CPP = ".clcpp"
     LLVM = ".ll"
     SPIRV = ".spvasm"
+    MLIR = ".mlir"
+
+
+def descriptor(set_number: int, binding: int) -> int:
+    """The index of a Vulkan buffer among a launch's arguments: in set 0, its binding."""
+    return set_number << 32 | binding
+
+
+def set_and_binding(index: int) -> tuple[int, int]:
+    return divmod(index, 1 << 32)
 
 
 @dataclass(frozen=True)
@@ -76,3 +87,10 @@ class Case:
     expect_build_fail: bool = False  # the header says that a compiler must refuse this program
     notes: tuple[str, ...] = field(default=(), compare=False)  # what the file asks for that the launches leave out
     file: str = field(default="", compare=False)  # where it was read from; the program keeps that file's line numbers
+
+    @property
+    def is_opencl(self) -> bool:
+        """Rather than Vulkan."""
+        if isinstance(self.program, Module):
+            return not self.program.is_shader
+        return self.language is not Language.MLIR or bool(re.search(r"spirv\.module\b.*\bOpenCL\b", self.program))

@@ -21,6 +21,7 @@ SUFFIXES = (*(language.value for language in Language), ".spv", ".program_test")
 _SOURCES = (Language.OPENCL_C, Language.OPENCL_CPP)
 _NO_OPTIONS = Options()
 _INCLUDE = re.compile(r"#[ \t]*include[ \t]*[^<\s]")
+_MLIR_HEADER = re.compile(r"^[ \t]*//[ \t]*/\*!.*(\n[ \t]*//.*)*?!\*/", re.MULTILINE)
 _PROGRAM_SECTION = re.compile(r"^[ \t]*\[[ \t]*program source[ \t]*\].*$", re.IGNORECASE | re.MULTILINE)
 _NEXT_SECTION = re.compile(r"^[ \t]*\[[ \t]*(config|test)[ \t]*\]|\Z", re.IGNORECASE | re.MULTILINE)
 
@@ -74,7 +75,7 @@ def _parse(text: str, language: Language, folder: Path, wish: Given) -> Case:
     text = _clean(text, language)
     if not text.strip():
         raise InputError("the file is empty")
-    found, rest = piglit.split(text)
+    found, rest = piglit.split(_MLIR_HEADER.sub(_uncommented, text, 1) if language is Language.MLIR else text)
     program = assembly.parse(rest) if language is Language.SPIRV else rest
     if not (program.insts if isinstance(program, Module) else rest.strip()):
         raise InputError("the file holds no program")
@@ -87,6 +88,10 @@ def _parse(text: str, language: Language, folder: Path, wish: Given) -> Case:
     if language in _SOURCES and (launched := clsmith.read(text, wish)):
         return replace(case, launches=(launched[0],), build_options=launched[1])
     return case
+
+
+def _uncommented(header: re.Match[str]) -> str:
+    return re.sub(r"(?m)^[ \t]*//", "", header[0])
 
 
 def _with_header(found: piglit.Header, case: Case, folder: Path) -> Case:
@@ -119,7 +124,9 @@ def _program_test(text: str, folder: Path) -> Case:
 def render(case: Case, spill: arguments.Spill | None = None) -> str:
     """The header, then the program."""
     lines = header.lines(case, spill)
-    if case.language not in _SOURCES:
+    if case.language is Language.MLIR:
+        lines = [f"// {line}".rstrip() for line in lines]
+    elif case.language not in _SOURCES:
         lines = [f"; {line}".rstrip() for line in lines]
     if not isinstance(case.program, Module):
         return "\n".join([*lines, "", case.program.strip("\n"), ""])

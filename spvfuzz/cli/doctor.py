@@ -21,14 +21,14 @@ _PLATFORMS = {
 def _examine(toolbox: "Toolbox", name: str) -> dict[str, str | None]:
     from spvfuzz.toolchain import cache, find
     from spvfuzz.toolchain.catalog import SOURCES
-    from spvfuzz.tools.opencl import Driver
+    from spvfuzz.tools.driver import Driver
 
     record: dict[str, str | None] = {"name": name, "version": None, "path": None}
     spec = name
     if name in SOURCES and name not in toolbox.overrides:
         source = SOURCES[name]
         if not find.is_present(name):
-            remedy = f"spvfuzz toolchain install {name}" if source.package else f"Debian's package is {source.debian}"
+            remedy = f"spvfuzz toolchain install {name}" if source.package else source.advice(name)
             on_demand = source.package and not source.package.licence
             return record | {"status": "missing", "detail": "installed on first use" if on_demand else remedy}
         # The doctor only looks: a bare name with no default yet would start a download.
@@ -43,7 +43,7 @@ def _examine(toolbox: "Toolbox", name: str) -> dict[str, str | None]:
     detail = str(tool.release.path)
     if isinstance(tool, Driver):
         claims = tool.capabilities
-        facts = [claims.device, "OpenCL C {}.{}".format(*claims.c_versions[-1])]
+        facts = [claims.device, claims.language]
         facts += ["SPIR-V {}.{}".format(*claims.spirv_versions[-1]) if claims.spirv_versions else "no SPIR-V"]
         detail = ", ".join(facts + [feature for feature in ("fp16", "fp64", "subgroups") if getattr(claims, feature)])
     return record | {"version": tool.version, "path": str(tool.release.path), "status": "ok", "detail": detail}

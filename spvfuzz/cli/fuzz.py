@@ -97,6 +97,8 @@ def command(
     time = settings.time if time is None and cases is None else time
     limits = options.limits(timeout or settings.timeout, memory or settings.memory)
     with Toolbox(parse_overrides(tool or [])) as toolbox:
+        for name in settings.tools:
+            toolbox.define(name, Path(settings.file))
         orders = Orders(
             seconds=math.inf if time is None else options.seconds(time, "--time"),
             cases=cases or math.inf,

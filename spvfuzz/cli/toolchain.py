@@ -78,7 +78,7 @@ def _package_of(name: str) -> Package:
         raise unknown_tool(name, SOURCES)
     package = SOURCES[name].package
     if package is None:
-        raise InputError(f"conda-forge has no {name}; install it on the system (Debian's is {SOURCES[name].debian})")
+        raise InputError(f"conda-forge has no {name}; {SOURCES[name].advice(name)}")
     return package
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from spvfuzz.cases.case import Case
+from spvfuzz.cases.case import Case, Language
 from spvfuzz.errors import InputError, SetupError, UnsupportedError
 from spvfuzz.judge import sampling, vote
 from spvfuzz.judge.finding import Finding
@@ -57,6 +57,9 @@ class Judge:
 
         Raises InputError where a named route or a launch does not fit the case, and SetupError for a broken tool.
         """
+        if case.language is Language.MLIR:  # what it means is for the installed releases to say, so install them first
+            for spec in {spec for route in routes for spec in route.specs}:
+                self.toolbox.get(spec)
         result = self._along(trusting(case, outcome) if outcome else self.consult(case), routes)
         if outcome and result.findings and (doubt := self._vouch(result.reference.case)):
             _log.warning("a generated case is not valid (%s): %s", case.origin, doubt)
@@ -71,10 +74,15 @@ class Judge:
         reply = self.toolbox.lower_source(case, self.limits).reply
         return reply.log.strip()[:300] if reply.status is Status.REJECTED else ""
 
-    def reproduces(self, finding: Finding, candidate: Case, max_steps: int = Options.max_steps) -> Finding | None:
-        """The same finding in another case, on that case's route and flags. None if it is less defined, or invalid."""
+    def reproduces(
+        self, finding: Finding, candidate: Case, max_steps: int = Options.max_steps, outcome: Outcome | None = None
+    ) -> Finding | None:
+        """The same finding in another case, on that case's route and flags. None if it is less defined, or invalid.
+
+        `outcome` is as for `check`.
+        """
         try:
-            oracle = self.consult(candidate, max_steps)
+            oracle = trusting(candidate, outcome) if outcome else self.consult(candidate, max_steps)
             if oracle.status not in ("ok", finding.reference):
                 return None
             route = parse_route(str(candidate.route or finding.case.route), candidate.flags)
@@ -83,9 +91,10 @@ class Judge:
         except (InputError, UnsupportedError):
             return None
         wanted = finding.kind, finding.tool, finding.symptom, finding.culprit
-        return next(
+        same = next(
             (other for other in found if (other.kind, other.tool, other.symptom, other.culprit) == wanted), None
         )
+        return None if same and outcome and self._vouch(oracle.case) else same
 
     def _voters(self, finding: Finding) -> list[str]:
         """The other drivers without which a finding that rests on them cannot be had again."""

@@ -10,7 +10,7 @@ from typing import Literal
 from spvfuzz.cases import signature
 from spvfuzz.cases.case import Case, Language, Launch
 from spvfuzz.errors import SpvfuzzError, UnsupportedError
-from spvfuzz.judge import sampling, validity
+from spvfuzz.judge import dialect, sampling, validity
 from spvfuzz.judge.signatures import first_error
 from spvfuzz.llvm.reader import read
 from spvfuzz.reference.compare import against_header
@@ -109,6 +109,8 @@ def consult(toolbox: Toolbox, case: Case, limits: Limits, max_steps: int = Optio
         if complaint:
             return Oracle(case, "invalid", first_error(complaint), module)
         return _launch(case, module, options, doubts)
+    if case.language is Language.MLIR:
+        return _serialized(toolbox, case, options, limits)
     case = replace(case, target_env=case.target_env or validity.SOURCE_ENV)
     if case.twin:
         return _launch(case, case.twin, replace(options, strict=True), doubts)
@@ -127,6 +129,24 @@ def consult(toolbox: Toolbox, case: Case, limits: Limits, max_steps: int = Optio
         return _launch(case, read(text), options, doubts)
     except UnsupportedError as error:
         return Oracle(case, "unsupported", str(error))
+
+
+def _serialized(toolbox: Toolbox, case: Case, options: Options, limits: Limits) -> Oracle:
+    """A case in MLIR stands for the first valid module that some release makes of it."""
+    complaints = []
+    for made in dialect.serializations(toolbox, case, limits):
+        try:
+            module = None if isinstance(made, str) else binary.decode(made)
+        except SpvfuzzError as error:
+            module, made = None, str(error)
+        if module:
+            env, complaint = _validate(toolbox, case, module, limits)
+            if complaint == "":
+                return _launch(replace(case, target_env=env), module, options, ())
+            made = first_error(complaint or "")
+        complaints.append(made)
+    reason = f"no MLIR here makes a valid module of it: {next(iter(complaints), 'none is installed')!s}"
+    return Oracle(replace(case, target_env=case.target_env or validity.universal((1, 6))), "unsupported", reason)
 
 
 def _validate(toolbox: Toolbox, case: Case, module: Module, limits: Limits) -> tuple[str, str | None]:

@@ -15,11 +15,11 @@ from spvfuzz.spirv import binary
 from spvfuzz.spirv.module import Module
 from spvfuzz.toolchain import find
 from spvfuzz.tools.base import Artifact, Form, Job, Reply, Status
+from spvfuzz.tools.driver import Driver
 from spvfuzz.tools.llvm_tool import LlvmTool
-from spvfuzz.tools.opencl import Driver
 from spvfuzz.tools.tool import suffix
 
-_WITNESSES = ("pocl", "intel")  # drivers that can run what a stage wrote
+_WITNESSES = ("pocl", "intel", "lavapipe")  # drivers that can run what a stage wrote
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,8 @@ class _State:
 
 def _advance(state: _State, stage: Stage, consumer: str | None = None, run: bool = True) -> _State:
     tool, flags = stage
-    job = replace(state.job, flags=flags, consumer=consumer)
+    env = validity.vulkan_environment(state.job.input, state.job.case) or state.job.target_env
+    job = replace(state.job, flags=flags, consumer=consumer, target_env=env)
     form = tool.writes(job.input.form)
     assert form
     name = f"{tool.name}{suffix(form, job.case)}"
@@ -71,6 +72,7 @@ def reproduction(judge: Judge, finding: Finding, case_name: str, with_driver: bo
         )
         state = replace(state, script=Script((assemble,)), name="case.spv")
     tools = judge.toolbox.chain(parse_route(str(case.route)).specs, form) or []
+    tools = tools[:1] if form is Form.MLIR and "," not in str(case.route) else tools  # without the way back
     stages = [(tool, case.flags.get(tool.name, tool.default_flags[0])) for tool in tools]
     for stage, consumer in zip(stages, tools[1:], strict=False):
         state = _advance(state, stage, consumer.name)
@@ -82,8 +84,8 @@ def reproduction(judge: Judge, finding: Finding, case_name: str, with_driver: bo
     if not emits:
         return last.script
     if finding.kind is Kind.INVALID_OUTPUT:
-        from_llvm = form is not Form.SPIRV or any(isinstance(tool, LlvmTool) for tool in tools)
-        job = replace(last.job, target_env=validity.output_environment(last.job.input.data, env, from_llvm))
+        from_llvm = any(not tool.forms.keys().isdisjoint((Form.SOURCE, Form.LLVM)) for tool in tools)
+        job = replace(last.job, target_env=validity.output_environment(last.job.input.data, case, env, from_llvm))
         return _advance(replace(last, job=job), (judge.toolbox.stock("spirv-val"), ()), run=False).script
     return (with_driver and _witnessed(judge, last)) or _listing(last, stages)
 

@@ -1,31 +1,59 @@
 """Routes: how they are written, and which ones a case takes when the user names none."""
 
+import itertools
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from spvfuzz.cases.case import Case, Language
 from spvfuzz.errors import InputError
 from spvfuzz.tools.base import Form
-from spvfuzz.tools.opencl import Driver
+from spvfuzz.tools.defined import Defined
+from spvfuzz.tools.opencl import OpenCL
 from spvfuzz.tools.tool import Flags
 from spvfuzz.tools.toolbox import KINDS, Toolbox, unknown_tool
+from spvfuzz.tools.vulkan import Vulkan
 
 REFERENCE = "reference"
 MAX_STAGES = 16
-_ALWAYS = ("spirv-val", "spirv-opt", "clang", "llvm-spirv", "pocl")  # installed on demand
-_DRIVER = "*"
+_ALWAYS = ("spirv-val", "spirv-opt", "clang", "llvm-spirv", "pocl", "lavapipe")  # installed on demand
+_EACH = {"OPENCL": OpenCL, "VULKAN": Vulkan, "DEFINED": Defined}  # in a shape, these stand for each tool of a kind
+_SHADER_SHAPES = ("spirv-val", "spirv-opt", "mlir", "VULKAN", "DEFINED")
 _SHAPES = {
     Form.SOURCE: (
         "clang,llvm-spirv,spirv-opt",
         "clang,llvm-spirv,spirv-val",
         "clang,opt",
         "clang,llc",
-        "*",
-        "clang,llvm-spirv,*",
+        "OPENCL",
+        "clang,llvm-spirv,OPENCL",
+        "clspv,VULKAN",
+        "clang,llvm-spirv,llvm-spirv,clspv,VULKAN",
+        "DEFINED",
+        "clang,DEFINED",
+        "clang,llvm-spirv,DEFINED",
     ),
-    Form.LLVM: ("llvm-spirv,spirv-opt", "llvm-spirv,spirv-val", "opt", "llc", "llvm-spirv,*"),
-    Form.SPIRV: ("spirv-val", "spirv-opt", "llvm-spirv", "*"),
+    Form.LLVM: (
+        "llvm-spirv,spirv-opt",
+        "llvm-spirv,spirv-val",
+        "opt",
+        "llc",
+        "llvm-spirv,OPENCL",
+        "clspv,VULKAN",
+        "DEFINED",
+        "llvm-spirv,DEFINED",
+    ),
+    Form.SPIRV: (
+        "spirv-val",
+        "spirv-opt",
+        "llvm-spirv,llvm-spirv",
+        "mlir",
+        "OPENCL",
+        "llvm-spirv,clspv,VULKAN",
+        "DEFINED",
+        "llvm-spirv,DEFINED",
+    ),
+    Form.MLIR: ("mlir,mlir",),
 }
 
 
@@ -44,7 +72,9 @@ def bare(spec: str) -> str:
 
 
 def form_of(case: Case) -> Form:
-    return {Language.SPIRV: Form.SPIRV, Language.LLVM: Form.LLVM}.get(case.language, Form.SOURCE)
+    return {Language.SPIRV: Form.SPIRV, Language.LLVM: Form.LLVM, Language.MLIR: Form.MLIR}.get(
+        case.language, Form.SOURCE
+    )
 
 
 def parse_route(text: str, flags: Mapping[str, Flags] | None = None) -> Route:
@@ -64,7 +94,7 @@ def parse_flags(options: Iterable[str], toolbox: Toolbox) -> dict[str, Flags]:
         name = bare(name.strip().lower())
         if not equals or not name:
             raise InputError(f"--flags takes NAME=FLAGS, such as 'clang=-O2', not {option[:80]!r}")
-        if name not in (*KINDS, *map(bare, toolbox.overrides)) and name not in toolbox.other_devices:
+        if name not in (*KINDS, *toolbox.defined, *map(bare, toolbox.overrides)) and name not in toolbox.other_devices:
             raise unknown_tool(name, KINDS)
         try:
             flags[name] = tuple(shlex.split(text))
@@ -89,9 +119,7 @@ def choose_routes(toolbox: Toolbox, case: Case, named: Sequence[str], flags: Map
         if routes := through(own, [saved.specs]):
             return [Route(specs, flags) for specs in routes]
     names = list(dict.fromkeys([*_ALWAYS, *map(bare, toolbox.installed())]))
-    drivers = [name for name in names if issubclass(KINDS.get(name, Driver), Driver)]
-    shapes = [shape.replace(_DRIVER, name).split(",") for shape in _SHAPES[form_of(case)] for name in drivers]
-    routes = list(dict.fromkeys(tuple(shape) for shape in shapes if set(shape) <= set(names)))
+    routes = list(_shaped(toolbox, case, [*names, "mlir"] if case.language is Language.MLIR else names))
     if own:
         for build in own:  # a broken build is an error, not a route to pass over
             toolbox.get(build)
@@ -99,6 +127,14 @@ def choose_routes(toolbox: Toolbox, case: Case, named: Sequence[str], flags: Map
     elif form_of(case) is not Form.SPIRV:  # whatever a stage emits is validated anyway
         routes = [specs for specs in routes if specs[-1] != "spirv-val"]
     return [Route(specs, flags, optional=True) for specs in routes]
+
+
+def _shaped(toolbox: Toolbox, case: Case, names: Sequence[str]) -> Iterator[tuple[str, ...]]:
+    """The routes for this kind of case that can be made of these tools."""
+    choices = {name: [name] for name in names}
+    choices |= {word: [name for name in names if issubclass(toolbox.kind(name), kind)] for word, kind in _EACH.items()}
+    for shape in _SHADER_SHAPES if form_of(case) is Form.SPIRV and not case.is_opencl else _SHAPES[form_of(case)]:
+        yield from itertools.product(*(choices.get(word, ()) for word in shape.split(",")))
 
 
 def through(own: Iterable[str], routes: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:

@@ -1,8 +1,9 @@
 """Whether a module is valid, and for which target environment."""
 
 from spvfuzz.cases.case import Case
-from spvfuzz.errors import SetupError
+from spvfuzz.errors import SetupError, SpvfuzzError
 from spvfuzz.spirv.module import Module
+from spvfuzz.tools import jobs
 from spvfuzz.tools.base import Artifact, Form, Job, Limits, Status
 from spvfuzz.tools.toolbox import Toolbox
 
@@ -28,8 +29,19 @@ def newest_version(vulkan: str) -> tuple[int, int]:
     return 1, max((minor for minor, env in enumerate(_VULKAN) if env == vulkan), default=len(_VULKAN) - 1)
 
 
-def output_environment(data: bytes, env: str, from_llvm: bool) -> str:
+def vulkan_environment(artifact: Artifact, case: Case) -> str | None:
+    """For a Vulkan module that a route has made from an OpenCL case; None for anything else."""
+    try:
+        module = jobs.module_of(artifact.data) if artifact.form is Form.SPIRV and case.is_opencl else None
+    except SpvfuzzError:
+        return None
+    return environments(module)[0] if module and module.is_shader else None
+
+
+def output_environment(data: bytes, case: Case, env: str, from_llvm: bool) -> str:
     """A compiler is not told the environment, so what came through one is held to the core rules only."""
+    if vulkan := vulkan_environment(Artifact(Form.SPIRV, data), case):
+        return vulkan
     return universal((1, data[5] if len(data) > 5 else 0)) if from_llvm else env
 
 

@@ -1,10 +1,12 @@
 """Takes one case through routes, stage by stage, and finds the first stage that departs from the reference."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from spvfuzz.cases import reflection
 from spvfuzz.cases.case import Case
 from spvfuzz.errors import InputError, SetupError, SpvfuzzError
 from spvfuzz.judge import validity
@@ -21,7 +23,7 @@ from spvfuzz.spirv import binary
 from spvfuzz.spirv.module import Module
 from spvfuzz.tools import jobs
 from spvfuzz.tools.base import Artifact, Form, Job, Limits, Reply, Status
-from spvfuzz.tools.opencl import Driver
+from spvfuzz.tools.driver import Driver
 from spvfuzz.tools.tool import Flags, Tool
 from spvfuzz.tools.toolbox import Toolbox
 
@@ -53,6 +55,7 @@ class Point:
     note: str = ""
     finding: Finding | None = None
     buffers: tuple[Mapping[int, bytes], ...] = ()  # what a driver gave
+    to_vulkan: "Point | None" = None  # where a stage turned an OpenCL case into a Vulkan module
 
 
 class Walk:
@@ -67,7 +70,7 @@ class Walk:
         program, form = self.case.program, form_of(self.case)
         data = binary.encode(program) if isinstance(program, Module) else program.encode(errors="surrogateescape")
         outcomes = self.oracle.outcomes if self.oracle.status == "ok" else None
-        return Point((), Artifact(form, data), outcomes, from_llvm=form is not Form.SPIRV)
+        return Point((), Artifact(form, data), outcomes, from_llvm=form in (Form.SOURCE, Form.LLVM))
 
     def follow(self, stages: Sequence[Stage]) -> Point:
         """Where the route ends. A prefix that another route has taken is not run again."""
@@ -123,11 +126,14 @@ class Walk:
     def _advance(self, before: Point, stage: Stage, consumer: str | None) -> Point:
         tool, flags = stage
         assert before.artifact is not None
-        point = Point((*before.stages, stage), None, None, before.unchecked, before.from_llvm)
+        point = Point(
+            (*before.stages, stage), None, None, before.unchecked, before.from_llvm, to_vulkan=before.to_vulkan
+        )
         is_driver = isinstance(tool, Driver)
         if is_driver and (self.oracle.status == "undefined" or before.note == _ENDLESS):
             return replace(point, status="not run", note="the kernel is undefined, or may not end")
-        job = Job(before.artifact, self.case, self.env, flags, consumer, self.limits)
+        env = before.to_vulkan and validity.vulkan_environment(before.artifact, self.case)
+        job = Job(before.artifact, self.case, env or self.env, flags, consumer, self.limits)
         reply = tool.run(job)
         if reply.status is Status.UNSUPPORTED:
             return replace(point, status="unsupported", note=first_error(reply.log) or reply.ending)
@@ -154,7 +160,7 @@ class Walk:
                     tool.run(replace(job, case=replace(self.case, launches=()))).status is not reply.status
                 )
         elif reply.status is Status.REJECTED and self.oracle.module is None and len(point.stages) == 1:
-            excused = True  # nothing has vouched for the input
+            excused = not tool.admits(job)  # nothing else has vouched for the input
         if excused:
             return replace(point, status="unchecked")
         evidence = f"{tool.label}: {reply.ending}\n{reply.log.strip()[:4000]}".strip()
@@ -167,13 +173,18 @@ class Walk:
     def _emitted(self, before: Point, point: Point, output: Artifact) -> Point:
         tool = point.stages[-1][0]
         assert before.artifact is not None
-        same_language = before.artifact.form is output.form is Form.SPIRV
+        if validity.vulkan_environment(output, self.case) and not point.to_vulkan:
+            point = replace(point, to_vulkan=point)
+        same_language = before.artifact.form is output.form is Form.SPIRV and not point.to_vulkan
         point = replace(point, from_llvm=before.from_llvm or output.form is Form.LLVM)
         if output.form is Form.SPIRV:
-            env = validity.output_environment(output.data, self.env, point.from_llvm)
+            env = validity.output_environment(output.data, self.case, self.env, point.from_llvm)
             complaint = validity.objection(self.toolbox, output.data, self.case, env, self.limits)
             if complaint is None:
                 return replace(point, status="unchecked", note="spirv-val crashed or hung on its output")
+            if complaint and before.artifact.form is Form.MLIR and self.oracle.module is None:
+                note = f"MLIR allows more than SPIR-V, so the input may be to blame for: {first_error(complaint)}"
+                return replace(point, status="unchecked", note=note)
             if complaint:
                 point = replace(point, note=first_error(complaint), unchecked=())
                 evidence = (
@@ -184,7 +195,7 @@ class Walk:
         if self.oracle.status != "ok":
             return replace(unchecked, note="its output is valid" if output.form is Form.SPIRV else "it compiles")
         try:
-            outcomes = self._interpret(output, tool, point.from_llvm)
+            outcomes = self._interpret(output, tool, point.from_llvm, typical=bool(point.to_vulkan))
         except SetupError:
             raise
         except SpvfuzzError as error:
@@ -203,21 +214,20 @@ class Walk:
         checked = replace(point, artifact=output, outcomes=outcomes, unchecked=())
         return self._compare(before, point, [outcome.buffers for outcome in outcomes], same_language) or checked
 
-    def _interpret(self, output: Artifact, tool: Tool, from_llvm: bool) -> tuple[Outcome, ...]:
+    def _interpret(self, output: Artifact, tool: Tool, from_llvm: bool, typical: bool) -> tuple[Outcome, ...]:
         if output.form is Form.LLVM:
             module, origin = read(self.toolbox.llvm_text(output, tool, self.limits)), Origin.LLVM
         else:
             module, origin = jobs.module_of(output.data), Origin.TRANSLATED if from_llvm else Origin.SPIRV
-        return tuple(
-            interpret(
-                module,
-                launch,
-                replace(options, origin=origin, strict=False, keep_undefined=True, max_steps=_budget(outcome)),
-            )
-            for launch, options, outcome in zip(
-                self.case.launches, self.oracle.options, self.oracle.outcomes, strict=True
-            )
-        )
+        outcomes = []
+        for launch, options, original in zip(
+            self.case.launches, self.oracle.options, self.oracle.outcomes, strict=True
+        ):
+            bound = reflection.bind(self.case, module, launch)
+            options = replace(options, origin=origin, strict=False, keep_undefined=True, max_steps=_budget(original))
+            outcome = interpret(module, bound.launch, replace(options, typical=typical))
+            outcomes.append(replace(outcome, buffers=bound.back(outcome.buffers)))
+        return tuple(outcomes)
 
     def _ran(self, before: Point, point: Point) -> Point:
         if self.oracle.status != "ok":
@@ -231,6 +241,7 @@ class Walk:
         flush = isinstance(last, Driver) and not last.capabilities.denormals
         flags = [flag for _, each in point.stages for flag in each]
         looser = [relaxed(options, flags, flush) for options in self.oracle.options]
+        looser = [replace(options, on_vulkan=bool(point.to_vulkan)) for options in looser]
         return looser if looser != list(self.oracle.options) else []
 
     def _differences(self, allowed: Sequence[Outcome], actual: Buffers, refine: bool) -> list[tuple[int, Difference]]:
@@ -261,7 +272,21 @@ class Walk:
         ]
         evidence = "\n".join([*lines, *["and more"] * (len(found) > _SHOWN)])
         point = self._found(replace(point, note=lines[0]), Kind.WRONG_RESULT, "wrong result", evidence)
-        return replace(point, finding=point.finding and replace(point.finding, differences=tuple(found)))
+        assert point.finding
+        return replace(point, finding=self._by_vulkan(before, actual, replace(point.finding, differences=tuple(found))))
+
+    def _by_vulkan(self, before: Point, actual: Buffers, finding: Finding) -> Finding:
+        """Unless Vulkan too forbids what a stage made of a Vulkan module, the fault is in compiling OpenCL to that."""
+        if not (before.to_vulkan and before.artifact):
+            return finding
+        compiler = before.to_vulkan.stages[-1][0]
+        with suppress(SpvfuzzError):
+            allowed = self._interpret(before.artifact, compiler, from_llvm=True, typical=False)
+            if all(outcome.status == "ok" for outcome in allowed) and self._differences(allowed, actual, False):
+                return finding
+        evidence = f"{finding.evidence}\nOpenCL forbids this; the module that {compiler.label} wrote seems not to."
+        suspects = compiler.name, finding.tool
+        return replace(finding, tool=compiler.name, version=compiler.version, evidence=evidence, suspects=suspects)
 
     def _found(self, point: Point, kind: Kind, symptom: str, evidence: str) -> Point:
         tool = point.stages[-1][0]

@@ -22,6 +22,7 @@ from spvfuzz.reference.machine import (
 )
 from spvfuzz.reference.outcome import TRACED_EXECUTIONS, Trace
 from spvfuzz.reference.pointers import make_private
+from spvfuzz.reference.typical import on_typical_device
 from spvfuzz.reference.value import UNDEFINED, Value, choose
 from spvfuzz.spirv.flow import execution_order, successors
 from spvfuzz.spirv.module import Function, Id, Inst
@@ -71,7 +72,8 @@ def _plan(m: Machine, function: Function, depth: int = 0) -> _Plan:
                     op == "OpFunctionCall" and _plan(m, m.module.functions[inst.args[0]], depth + 1).waits
                 ):
                     pieces.append(piece := _Piece(label, waits=True))
-                piece.code.append((HANDLERS.get(op, refuse), inst))
+                handler = HANDLERS.get(op, refuse)
+                piece.code.append((on_typical_device(op, handler) if m.options.typical else handler, inst))
         if piece.end is None:
             raise UnsupportedError(f"a block that ends with {blocks[label].insts[-1].op}")
     plan = m.shared.plans[function.head.result] = _Plan(pieces, start, any(piece.waits for piece in pieces))

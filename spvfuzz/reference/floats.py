@@ -32,7 +32,7 @@ def fast_math(m: Machine, inst: Inst) -> frozenset[str]:
 
 def flushes(m: Machine, data: np.ndarray) -> bool:
     """Whether subnormal numbers of this type may be taken for zero."""
-    return m.is_shader or (m.options.flush and data.itemsize < 8)
+    return m.is_shader or m.options.on_vulkan or (m.options.flush and data.itemsize < 8)
 
 
 def is_subnormal(data: np.ndarray) -> np.ndarray:
@@ -54,7 +54,7 @@ def _without_bounds(value: Value) -> Value:
 def _doubt(m: Machine, inst: Inst, result: Value, floats: Sequence[np.ndarray], across: bool = False) -> Value:
     """What the environment leaves open once one of these floats is subnormal, infinite or a NaN."""
     flags = fast_math(m, inst)
-    if not (flags or m.is_shader or m.options.flush):
+    if not (flags or m.is_shader or m.options.flush or m.options.on_vulkan):
         return result
     count = result.data.shape[1]
 
@@ -62,7 +62,7 @@ def _doubt(m: Machine, inst: Inst, result: Value, floats: Sequence[np.ndarray], 
         return where.any(axis=1, keepdims=True) if across or where.shape[1] != count else where
 
     for data in floats:
-        if m.is_shader:
+        if m.is_shader or m.options.on_vulkan:
             result = mark(result, fit(~np.isfinite(data)), UNSPECIFIED | m.site(inst))
         if flushes(m, data) and data is not result.data:
             result = mark(result, fit(is_subnormal(data)), UNSPECIFIED | m.site(inst))

@@ -21,6 +21,8 @@ class Options:
     keep_going: bool = False  # drop work-items that are undefined or inconclusive, and list them
     trace: bool = False
     flush: bool = False  # the device may flush subnormal halves and floats; always so for Vulkan
+    on_vulkan: bool = False  # OpenCL on a Vulkan device, which need not keep infinities, NaNs or subnormals
+    typical: bool = False  # a shader's floats are those of one allowed device, as in typical.py
     contract: bool = False  # products may be fused into sums whatever the module says
     fast_math: frozenset[str] = frozenset()  # FPFastMathMode flags that hold for every instruction
     subgroup_size: int | None = None  # None: whatever depends on it is unspecified

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from spvfuzz.cases.case import descriptor
 from spvfuzz.errors import InputError, UnsupportedError
 from spvfuzz.reference.access import load, load_bytes, natural, store, store_bytes
 from spvfuzz.reference.encoding import OBJECT_SHIFT, object_of, stored_size, to_bytes
@@ -73,9 +74,9 @@ def _variable(m: Machine, inst: Inst) -> Value:
     if "BuiltIn" in decorations:
         return make_private(m, "Input", type, _builtin(m, decorations["BuiltIn"][0], type))
     if "Binding" in decorations and storage in ("Uniform", "StorageBuffer"):
-        binding = decorations["Binding"][0]
-        if decorations.get("DescriptorSet", (0,))[0] or type.kind != "struct":
-            raise UnsupportedError("a descriptor array, or a set other than 0")
+        binding = descriptor(decorations.get("DescriptorSet", (0,))[0], decorations["Binding"][0])
+        if type.kind != "struct":
+            raise UnsupportedError("a descriptor array")
         if binding not in m.shared.launch.args:
             raise InputError(f"the launch gives no buffer for binding {binding}")
         return make_buffer(m, binding, storage)

@@ -28,6 +28,10 @@ class Source:
     library: str | None = None  # a pattern for the ICD library's file name, for a driver
     debian: str = ""  # the Debian package, for messages
 
+    def advice(self, name: str) -> str:
+        """How to get a tool that cannot be had from conda-forge."""
+        return f"Debian's package is {self.debian}" if self.debian else f"build it, and pass --tool {name}=PATH"
+
 
 _LLVM_MAJORS = range(14, 40)
 
@@ -43,6 +47,8 @@ _INTEL = Package(
     "intel-opencl-rt",
     licence="Intel End User License Agreement for Developer Tools",
 )
+_LAVAPIPE = Package("mesa-lavapipe", extras=("libvulkan-loader",))
+_MLIR = Package("mlir")
 
 SOURCES = {
     "spirv-val": Source(_SPIRV_TOOLS, "spirv-val", debian="spirv-tools"),
@@ -59,6 +65,9 @@ SOURCES = {
     "intel": Source(_INTEL, library="libintelocl.so*"),
     "oclgrind": Source(None, library="liboclgrind-rt-icd.so*", debian="oclgrind"),
     "rusticl": Source(None, library="libRusticlOpenCL.so*", debian="mesa-opencl-icd"),
+    "lavapipe": Source(_LAVAPIPE, library="libvulkan_lvp.so*", debian="mesa-vulkan-drivers"),
+    "mlir": Source(_MLIR, "mlir-translate", debian="mlir-19-tools"),
+    "clspv": Source(None, "clspv"),
 }
 
 PACKAGES = {source.package.name: source.package for source in SOURCES.values() if source.package}

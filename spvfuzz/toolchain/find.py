@@ -47,7 +47,9 @@ def on_system(name: str) -> list[Release]:
     source = SOURCES[name]
     if source.program:
         return [Release(name, system.version_of(path), path, "system") for path in system.programs(source.program)]
-    libraries = [path for path in system.icd_libraries() if path.match(source.library or "")]
+    libraries = [
+        path for path in system.icd_libraries() + system.vulkan_libraries() if path.match(source.library or "")
+    ]
     return [Release(name, "unknown", path, "system") for path in libraries[:1]]
 
 
@@ -59,7 +61,7 @@ def is_present(name: str) -> bool:
 def find(name: str, version: str = "") -> Release:
     """The release with this version prefix, `system`'s, or the bare name's; installed now if need be."""
     source = SOURCES[name]
-    remedy = f" (Debian's package is {source.debian})" if source.debian else ""
+    remedy = f" ({source.advice(name)})" if source.debian or not source.package else ""
     if version == "system" or source.package is None:
         if found := on_system(name):
             return found[0]

@@ -1,12 +1,17 @@
 """What the system has: programs on PATH, under Debian's versioned names too, and the ICD list."""
 
+import json
 import os
 import re
 import shutil
 import subprocess
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from spvfuzz.errors import SetupError
+
+_VULKAN_FOLDERS = ("/etc/vulkan/icd.d", "/usr/local/share/vulkan/icd.d", "/usr/share/vulkan/icd.d")
 # Oclgrind's packages register no ICD: its launcher preloads the library instead.
 _UNLISTED_ICD_FOLDERS = ("/usr/lib/oclgrind", "/usr/local/lib", "/usr/lib64", "/usr/lib")
 
@@ -42,7 +47,13 @@ def version_of(program: Path) -> str:
 
 
 def icd_library(entry: Path) -> Path:
-    """The library that an `.icd` file names. It may be a bare file name, which the dynamic loader looks up."""
+    """The library that an `.icd` file or a Vulkan manifest names. A bare file name is the dynamic loader's to find."""
+    if entry.suffix == ".json":
+        try:
+            named = json.loads(entry.read_bytes())["ICD"]["library_path"]
+            return entry.parent / named if "/" in named else Path(named)
+        except (OSError, ValueError, KeyError, TypeError):
+            raise SetupError(f"{entry} is not the manifest of a Vulkan driver") from None
     return Path(entry.read_text(errors="replace").strip()) if entry.suffix == ".icd" else entry
 
 
@@ -51,3 +62,13 @@ def icd_libraries() -> list[Path]:
     entries = [listed] if listed.is_file() else sorted(listed.glob("*.icd"))
     unlisted = [Path(folder, "liboclgrind-rt-icd.so") for folder in _UNLISTED_ICD_FOLDERS]
     return [icd_library(entry) for entry in entries + unlisted if entry.is_file()]
+
+
+def vulkan_libraries() -> list[Path]:
+    listed = os.environ.get("VK_DRIVER_FILES") or os.environ.get("VK_ICD_FILENAMES")
+    found = []
+    for place in map(Path, listed.split(os.pathsep) if listed else _VULKAN_FOLDERS):
+        for manifest in [place] if place.is_file() else sorted(place.glob("*.json")):
+            with suppress(SetupError):  # the loader passes over a broken one too
+                found.append(icd_library(manifest))
+    return list(dict.fromkeys(found))

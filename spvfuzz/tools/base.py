@@ -13,6 +13,7 @@ class Form(StrEnum):
     SOURCE = "source"  # OpenCL C or C++ for OpenCL
     LLVM = "llvm"  # bitcode or text
     SPIRV = "spirv"  # a binary module
+    MLIR = "mlir"  # text in the SPIR-V dialect
     RESULTS = "results"  # the buffers after each launch
 
 

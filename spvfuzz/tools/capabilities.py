@@ -76,6 +76,10 @@ class Capabilities:
     def generic_address_space(self) -> bool:
         return "__opencl_c_generic_address_space" in self.extensions
 
+    @property
+    def language(self) -> str:
+        return "OpenCL C {}.{}".format(*self.c_versions[-1])
+
     def has(self, any_of: Sequence[str]) -> bool:
         return not self.extensions.isdisjoint(any_of)
 

@@ -6,11 +6,11 @@ from random import Random
 
 from spvfuzz.cases.case import Case
 from spvfuzz.tools.base import Job, Reply, Status
-from spvfuzz.tools.opencl import Driver
+from spvfuzz.tools.opencl import OpenCL
 from spvfuzz.tools.tool import Flags
 
 
-class Pocl(Driver):
+class Pocl(OpenCL):
     def environment(self) -> dict[str, str]:
         # Two threads still run work-groups side by side; one for each core, in each worker, would only wait.
         return super().environment() | {"POCL_KERNEL_CACHE": "0", "POCL_MAX_PTHREAD_COUNT": "2"}
@@ -20,19 +20,19 @@ class Pocl(Driver):
         return method + super().random_flags(rng, case)
 
 
-class Intel(Driver):
+class Intel(OpenCL):
     def environment(self) -> dict[str, str]:
         folders = [self.release.path.parent, *([self.release.prefix / "lib"] if self.release.prefix else [])]
         paths = [*map(str, folders), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
         return super().environment() | {"LD_LIBRARY_PATH": os.pathsep.join(paths)}
 
 
-class Rusticl(Driver):
+class Rusticl(OpenCL):
     def environment(self) -> dict[str, str]:
         return super().environment() | {"RUSTICL_ENABLE": "llvmpipe", "MESA_SHADER_CACHE_DISABLE": "true"}
 
 
-class Oclgrind(Driver):
+class Oclgrind(OpenCL):
     """Its checks are settings, such as `OCLGRIND_DATA_RACES=1`, and what they find is in the log."""
 
     def environment(self) -> dict[str, str]:

@@ -15,13 +15,13 @@ from spvfuzz.tools import scratch
 from spvfuzz.tools.base import Limits, Status
 from spvfuzz.tools.process import Child, Ended
 
-SCRIPT = Path(__file__).with_name("run_opencl.py")
 _REQUESTS_PER_PROCESS = 200  # drivers leak, and keep the files of each build
 _START = Limits(seconds=60)
 
 
 class Host:
-    def __init__(self, env: Mapping[str, str]) -> None:
+    def __init__(self, script: Path, env: Mapping[str, str]) -> None:
+        self._script = script
         self._env = env
         self._child: Child | None = None
         self._owner = 0
@@ -33,7 +33,7 @@ class Host:
         caches = {"POCL_CACHE_DIR": str(self._folder), "XDG_CACHE_HOME": str(self._folder)}
         env = {"OPENBLAS_NUM_THREADS": "1", **caches, **self._env}
         with theirs:
-            self._child = Child([sys.executable, "-P", str(SCRIPT)], self._folder, env, stdin=theirs.fileno())
+            self._child = Child([sys.executable, "-B", str(self._script)], self._folder, env, stdin=theirs.fileno())
         self._owner, self._served, self._cpu = os.getpid(), 0, 0.0
         ended, self.greeting = self._exchange({}, _START)
         return ended

@@ -19,29 +19,41 @@ _SHADER = """OpCapability Shader
 OpMemoryModel Logical GLSL450
 OpEntryPoint GLCompute %main "known_good"
 OpExecutionMode %main LocalSize 1 1 1
+OpDecorate %block BufferBlock
+OpMemberDecorate %block 0 Offset 0
+OpDecorate %out DescriptorSet 0
+OpDecorate %out Binding 0
+%uint = OpTypeInt 32 0
+%block = OpTypeStruct %uint
+%pointer = OpTypePointer Uniform %block
+%out = OpVariable %pointer Uniform
+%seven = OpConstant %uint 7
+%filled = OpConstantComposite %block %seven
 """
-_EMPTY_MAIN = """%void = OpTypeVoid
+_MAIN = """%void = OpTypeVoid
 %type = OpTypeFunction %void
 %main = OpFunction %void None %type
 %entry = OpLabel
+{}
 OpReturn
 OpFunctionEnd
 """
 _MAGIC = {Form.LLVM: b"BC", Form.SPIRV: b"\x03\x02\x23\x07"}
 
 
-def _module_job(preamble: str, env: str, flags: tuple[str, ...]) -> Job:
-    module = text.parse(preamble + _EMPTY_MAIN)
-    return Job(Artifact(Form.SPIRV, binary.encode(module)), Case(Language.SPIRV, module), env, flags)
+def _module_job(assembly: str, env: str, flags: tuple[str, ...], *launches: Launch) -> Job:
+    module = text.parse(assembly)
+    return Job(Artifact(Form.SPIRV, binary.encode(module)), Case(Language.SPIRV, module, launches), env, flags)
 
 
 def vulkan_job(flags: tuple[str, ...] = ()) -> Job:
-    return _module_job(_SHADER, "vulkan1.0", flags)
+    launch = Launch("known_good", (1,), (1,), {0: Arg("buffer", "uint", bytes(4))})
+    return _module_job(_SHADER + _MAIN.format("OpStore %out %filled"), "vulkan1.0", flags, launch)
 
 
 def job(form: Form, flags: tuple[str, ...] = ()) -> Job:
     if form is Form.SPIRV:
-        return _module_job(_KERNEL, "opencl1.2", flags)
+        return _module_job(_KERNEL + _MAIN.format(""), "opencl1.2", flags)
     if form is Form.LLVM:
         return Job(Artifact(form, _LLVM.encode()), Case(Language.LLVM, _LLVM), "opencl1.2", flags)
     launch = Launch("known_good", (1,), (1,), {0: Arg("buffer", "uchar", b"\0")})
@@ -52,5 +64,5 @@ def passed(reply: Reply, form: Form) -> bool:
     if reply.status is not Status.OK:
         return False
     if form is Form.RESULTS:
-        return reply.buffers == ({0: b"\x07"},)
+        return [buffers[0][0] for buffers in reply.buffers] == [7]
     return reply.output is not None and reply.output.data.startswith(_MAGIC[form])

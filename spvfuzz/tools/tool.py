@@ -3,13 +3,14 @@
 import re
 import shlex
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from random import Random
 from typing import ClassVar
 
 from spvfuzz.cases.case import Case
 from spvfuzz.errors import SetupError
+from spvfuzz.generate.features import Profile
 from spvfuzz.toolchain.find import Release
 from spvfuzz.tools import process, samples, scratch
 from spvfuzz.tools.base import Artifact, Form, Job, Reply, Status
@@ -51,6 +52,10 @@ class Tool(ABC):
         """Flags for a campaign. None of them may change what `case` computes."""
         return rng.choice(self.default_flags)
 
+    def narrow(self, profile: Profile) -> Profile:
+        """The part of a generator profile that it can take."""
+        return profile
+
     def heeds(self, consumer: str | None) -> bool:
         """Whether what it emits depends on this tool coming next."""
         return False
@@ -70,6 +75,10 @@ class Tool(ABC):
         """Why the tool must not be given this job, which uses something it never claimed to support."""
         return None
 
+    def admits(self, job: Job) -> bool:
+        """Whether a check of its own, apart from the work that failed, finds the input valid."""
+        return False
+
     def classify(self, job: Job, reply: Reply) -> Status:
         """The status, once the log has been read as well as the exit code."""
         if reply.status not in (Status.REJECTED, Status.CRASH):
@@ -82,11 +91,14 @@ class Tool(ABC):
             return Status.UNSUPPORTED
         return Status.CRASH if _CRASH_SIGNS.search(reply.log) else reply.status
 
+    def sample(self) -> Job:
+        return samples.job(next(iter(self.forms)), self.default_flags[0])
+
     def verify(self) -> None:
         """Raise SetupError unless it handles a case so plain that any working build must."""
-        form = next(iter(self.forms))
-        reply = self.run(samples.job(form, self.default_flags[0]))
-        if not samples.passed(reply, self.forms[form]):
+        job = self.sample()
+        reply = self.run(job)
+        if not samples.passed(reply, self.forms[job.input.form]):
             said = " ".join(reply.log.split())[:200] or "wrong output"
             raise SetupError(f"{self.label} ({self.release.path}) fails a known-good case: {reply.ending}: {said}")
 
@@ -109,11 +121,18 @@ def suffix(form: Form, case: Case, data: bytes = b"BC") -> str:
     """For a file of this form. Only LLVM IR has two, which its first bytes tell apart."""
     if form is Form.LLVM:
         return ".bc" if data.startswith(b"BC") else ".ll"
-    return case.language.value if form is Form.SOURCE else ".spv"
+    return case.language.value if form in (Form.SOURCE, Form.MLIR) else ".spv"
+
+
+def shell_line(env: Mapping[str, str], argv: Sequence[str]) -> str:
+    return " ".join([*(f"{name}={shlex.quote(value)}" for name, value in env.items()), shlex.join(argv)])
 
 
 class Program(Tool):
     validates = False  # it writes no file, and hands its input on
+
+    def environment(self) -> Mapping[str, str]:
+        return {}
 
     @abstractmethod
     def arguments(self, job: Job, source: str, target: str) -> list[str]: ...
@@ -122,7 +141,7 @@ class Program(Tool):
         return [[str(self.release.path), *self.arguments(job, source, target)]]
 
     def commands(self, job: Job, input_name: str, output_name: str) -> list[str]:
-        return [shlex.join(step) for step in self.steps(job, input_name, output_name)]
+        return [shell_line(self.environment(), step) for step in self.steps(job, input_name, output_name)]
 
     def attempt(self, job: Job) -> Reply:
         form = self.forms[job.input.form]
@@ -131,8 +150,10 @@ class Program(Tool):
         cpu = 0.0
         with scratch.folder() as folder:
             (folder / source).write_bytes(job.input.data)
+            for name, text in self.files(job).items():
+                (folder / name).write_text(text)
             for step in self.steps(job, source, target):
-                ended = process.run(step, folder, job.limits)
+                ended = process.run(step, folder, job.limits, self.environment())
                 cpu += ended.cpu
                 reply = Reply(ended.status, log=ended.log, ending=ended.ending, cpu=cpu)
                 if ended.status is not Status.OK:

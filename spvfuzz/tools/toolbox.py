@@ -17,17 +17,22 @@ from spvfuzz.errors import InputError, SetupError
 from spvfuzz.toolchain import find, system
 from spvfuzz.toolchain.catalog import SOURCES, has_prefix
 from spvfuzz.toolchain.find import Release
+from spvfuzz.tools import defined
 from spvfuzz.tools.base import Artifact, Form, Limits
 from spvfuzz.tools.clang import Clang, Reading
+from spvfuzz.tools.clspv import Clspv
+from spvfuzz.tools.driver import Driver
 from spvfuzz.tools.drivers import Intel, Oclgrind, Pocl, Rusticl
 from spvfuzz.tools.llc import Llc
 from spvfuzz.tools.llvm_spirv import LlvmSpirv
 from spvfuzz.tools.llvm_tool import LlvmTool
-from spvfuzz.tools.opencl import Driver
+from spvfuzz.tools.mlir import Mlir
+from spvfuzz.tools.opencl import OpenCL
 from spvfuzz.tools.opt import Opt
 from spvfuzz.tools.spirv_opt import SpirvOpt
 from spvfuzz.tools.spirv_val import SpirvVal
 from spvfuzz.tools.tool import Tool
+from spvfuzz.tools.vulkan import Lavapipe, Vulkan
 
 KINDS: dict[str, type[Tool]] = {
     "spirv-val": SpirvVal,
@@ -40,8 +45,12 @@ KINDS: dict[str, type[Tool]] = {
     "intel": Intel,
     "rusticl": Rusticl,
     "oclgrind": Oclgrind,
+    "lavapipe": Lavapipe,
+    "mlir": Mlir,
+    "clspv": Clspv,
 }
-_LIBRARY = re.compile(r"\.(icd|dylib|so(\.\d+)*)$")
+_LIBRARY = re.compile(r"\.(icd|json|dylib|so(\.\d+)*)$")
+_VULKAN_LIBRARY = re.compile(r"\.json$|vulkan|vk", re.IGNORECASE)
 _LIMITS = Limits()
 _log = logging.getLogger(__name__)
 
@@ -65,7 +74,7 @@ def parse_overrides(options: Iterable[str]) -> dict[str, Path]:
         path = Path(shutil.which(text) or path) if not path.is_file() else path
         if not path.is_file():
             raise InputError(f"--tool {spec}: there is no file {path}")
-        if spec.partition("@")[0] not in KINDS and not _LIBRARY.search(path.name):
+        if spec.partition("@")[0] not in KINDS and not _LIBRARY.search(path.name) and path.suffix != ".toml":
             raise unknown_tool(spec.partition("@")[0], KINDS)
         overrides[spec] = path.absolute()
     return overrides
@@ -76,6 +85,7 @@ class Toolbox:
 
     def __init__(self, overrides: Mapping[str, Path | str] | None = None) -> None:
         self.overrides = {spec: Path(path).absolute() for spec, path in (overrides or {}).items()}
+        self.defined: list[str] = []  # the names that a campaign file has added
         self._by_spec: dict[str, Tool] = {}
         self._tools: dict[tuple[str, Path], Tool] = {}
 
@@ -102,6 +112,14 @@ class Toolbox:
             self._by_spec[spec] = self._trust(self._own(spec) if spec in self.overrides else self._released(spec))
         return self._by_spec[spec]
 
+    def define(self, name: str, file: Path) -> None:
+        """Add the program of a `[tools.NAME]` table. Unlike a build of the user's, it narrows no choice of routes."""
+        name = name.lower()
+        if name in KINDS or name == "reference":
+            raise InputError(f"{file}: [tools.{name}]: that name is taken; for a build of your own, use --tool")
+        self._by_spec[name] = self._trust(defined.from_file(name, file.absolute()))
+        self.defined.append(name)
+
     def stock(self, name: str) -> Tool:
         """The released tool even where the user has put a build of their own under test: for spvfuzz's own use."""
         key = f"{name}@"
@@ -113,6 +131,20 @@ class Toolbox:
                     raise
                 self._by_spec[key] = self.get(name)
         return self._by_spec[key]
+
+    def kind(self, spec: str) -> type[Tool]:
+        """What sort of tool a name stands for. Nothing is installed or tried for the answer."""
+        name = spec.partition("@")[0]
+        path = self.overrides.get(spec) or next(
+            (p for s, p in self.overrides.items() if s.startswith(f"{name}@")), None
+        )
+        if path and path.suffix == ".toml":
+            return defined.Defined
+        if name in KINDS:
+            return KINDS[name]
+        if path:
+            return Vulkan if _VULKAN_LIBRARY.search(path.name) else OpenCL
+        return type(self.other_devices[name]) if name in self.other_devices else defined.Defined
 
     def _trust(self, tool: Tool) -> Tool:
         key = tool.spec, tool.release.path
@@ -127,16 +159,20 @@ class Toolbox:
 
     def _own(self, spec: str) -> Tool:
         name, path = spec.partition("@")[0], self.overrides[spec]
-        kind = KINDS.get(name, Driver)
+        kind = self.kind(spec)
+        if kind is defined.Defined:
+            return defined.from_file(name, path)
         if issubclass(kind, Driver):
             return kind(Release(name, "unknown", system.icd_library(path), "user"), spec)
         return kind(Release(name, system.version_of(path), path, "user"), spec)
 
     def _released(self, spec: str) -> Tool:
         name, _, version = spec.partition("@")
+        if remembered := defined.from_store(name, version):
+            return remembered
         if name not in KINDS:
             if name not in self.other_devices:
-                raise unknown_tool(name, [*KINDS, *self.other_devices, *self.overrides])
+                raise unknown_tool(name, [*KINDS, *self.other_devices, *self.defined, *self.overrides])
             return self.other_devices[name]
         release = find.find(name, version)
         tool = KINDS[name](release, f"{name}@{release.version if release.origin == 'store' else 'system'}")
@@ -152,10 +188,11 @@ class Toolbox:
         """The devices of the system's ICDs that are not known by name, under names made from their own."""
         found: dict[str, Driver] = {}
         known = [source.library for source in SOURCES.values() if source.library]
-        for library in system.icd_libraries():
+        listed: list[tuple[type[Driver], Path]] = [(OpenCL, library) for library in system.icd_libraries()]
+        for kind, library in listed + [(Vulkan, library) for library in system.vulkan_libraries()]:
             if any(library.match(pattern) for pattern in known):
                 continue
-            probe = Driver(Release(library.name, "unknown", library, "system"), library.name)
+            probe = kind(Release(library.name, "unknown", library, "system"), library.name)
             try:
                 devices = probe.devices
             except SetupError as error:
@@ -166,20 +203,21 @@ class Toolbox:
             for index, device in enumerate(devices):
                 name = "-".join(re.findall(r"[a-z0-9]+", re.sub(r"\((r|tm)\)", "", device.device.lower()))) or "device"
                 name = f"{name}-{len(found) + 1}" if name in found or name in KINDS else name
-                found[name] = Driver(replace(probe.release, name=name), name, index)
+                found[name] = kind(replace(probe.release, name=name), name, index)
                 found[name].devices = devices
         return found
 
     def installed(self) -> list[str]:
         """The names that need no download, the user's own builds among them. GPUs are left out: they must be named."""
         others = [name for name, driver in self.other_devices.items() if not driver.capabilities.gpu]
-        return list(dict.fromkeys([*filter(find.is_present, KINDS), *others, *self.overrides]))
+        return list(dict.fromkeys([*filter(find.is_present, KINDS), *others, *self.defined, *self.overrides]))
 
     def chain(self, specs: Sequence[str], form: Form) -> list[Tool] | None:
         """The tools of a route that is given `form`; None if a stage cannot read what comes to it.
 
         Bitcode needs a reader at least as new as its writer. A bare name gives way to its neighbour where it must.
         """
+        specs = self._spelled_out(specs, form)
         tools = [self.get(spec) for spec in specs]
         links = []  # the stages that hand bitcode to the next
         for index, tool in enumerate(tools):
@@ -196,6 +234,19 @@ class Toolbox:
             if index in links and _misfit(writer, reader):
                 raise SetupError(f"{reader.label} cannot read the bitcode of {writer.label}, whose LLVM is newer")
         return tools
+
+    def _spelled_out(self, specs: Sequence[str], form: Form | None) -> list[str]:
+        """With the stages that a route may leave unsaid: the translator before clspv, and MLIR's way back."""
+        stages = []
+        for spec, following in pairwise([*specs, ""]):
+            tool = self.get(spec)
+            if isinstance(tool, Clspv) and form is Form.SPIRV:
+                stages.append("llvm-spirv")
+                form = Form.LLVM
+            twice = isinstance(tool, Mlir) and form is Form.MLIR and following.partition("@")[0] != tool.name
+            stages += [spec] * (1 + twice)
+            form = form and tool.writes(form)
+        return stages
 
     def _follow(self, tool: Tool, neighbour: Tool) -> Tool:
         assert isinstance(neighbour, LlvmTool)

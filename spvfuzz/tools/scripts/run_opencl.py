@@ -2,25 +2,20 @@
 
     OCL_ICD_VENDORS=/path/to/driver.so python run_opencl.py PROGRAM LAUNCH.json
 
-PROGRAM is OpenCL C or a SPIR-V binary. The exit code is 0 only if each buffer holds what the launch file expects.
-With no arguments this serves requests, one JSON line each, on a socket that is its stdin: drivers write to stdout as
-they please.
+PROGRAM is OpenCL C or a SPIR-V binary. launcher.py, which belongs beside this file, tells the rest.
 """
 
 import json
 import os
-import socket
 import sys
-import warnings
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 os.environ["PYOPENCL_NO_CACHE"] = "1"
 if "OCL_ICD_VENDORS" in os.environ:
     os.environ.pop("OCL_ICD_FILENAMES", None)  # it would add other drivers to the one asked for
 
-import numpy as np
+import launcher
 import pyopencl as cl
 
 SPIRV_MAGIC = b"\x03\x02\x23\x07"
@@ -98,60 +93,9 @@ def run(program: bytes, plan: dict[str, Any]) -> list[dict[str, str]]:
     return [launch(queue, built[json.dumps(each["spec"])], each) for each in plan["launches"]]
 
 
-def serve() -> None:
-    channel = socket.socket(fileno=os.dup(0)).makefile("rwb")
-    for line in channel:
-        request = json.loads(line)
-        answer: dict[str, Any]
-        try:
-            if "program" in request:
-                answer = {"buffers": run(bytes.fromhex(request["program"]), request)}
-            else:
-                answer = {"devices": [describe(device) for device in devices()]}
-        except cl.Error as error:
-            answer = {"error": ERRORS.get(error.code, f"error {error.code}"), "routine": error.routine}
-        except Exception as error:  # this script's own failure must not look like the driver's crash
-            answer = {"error": "host error", "routine": repr(error)}
-        answer["cpu"] = sum(os.times()[:4])
-        channel.write(json.dumps(answer).encode() + b"\n")
-        channel.flush()
-
-
-def differences(got: Any, expected: dict[str, Any]) -> list[str]:
-    lines = []
-    for index, (value, word) in enumerate(zip(got, expected["values"].split(), strict=False)):
-        if word == "?":  # it may hold anything
-            continue
-        wanted = got.dtype.type(word)
-        if got.dtype.kind == "f" and np.isfinite(wanted) and (expected["ulps"] or expected["tolerance"]):
-            same = abs(float(value) - float(wanted)) <= max(
-                expected["ulps"] * np.spacing(abs(wanted)), expected["tolerance"]
-            )
-        else:
-            same = value.tobytes() == wanted.tobytes() or (np.isnan(value) and np.isnan(wanted))
-        if not same:
-            lines.append(f"element {index}: got {value!s}, expected {word}")
-    return lines
-
-
-def main(program: str, launch_file: str) -> None:
-    plan = json.loads(Path(launch_file).read_text())
-    try:
-        results = run(Path(program).read_bytes(), plan)
-    except cl.Error as error:
-        sys.exit(str(error))
-    wrong = False
-    for each, buffers in zip(plan["launches"], results, strict=True):
-        for index, data in buffers.items():
-            arg = each["args"][index]
-            if "expected" in arg:
-                lines = differences(np.frombuffer(bytes.fromhex(data), arg["dtype"]), arg["expected"])
-                wrong |= bool(lines)
-                for line in lines[:8] or ["as expected"]:
-                    print(f"{each['kernel']}, argument {index}, {line}")
-    sys.exit(wrong)
+def explain(error: Exception) -> tuple[str, str] | None:
+    return (ERRORS.get(error.code, f"error {error.code}"), error.routine) if isinstance(error, cl.Error) else None
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    main(*sys.argv[1:]) if sys.argv[1:] else serve()
+    launcher.main(run, lambda: [describe(device) for device in devices()], explain)

@@ -1,0 +1,77 @@
+"""clspv, from OpenCL C or the translator's LLVM IR to a Vulkan compute shader."""
+
+import re
+from dataclasses import replace
+from functools import cached_property
+from random import Random
+from types import MappingProxyType
+
+from spvfuzz.cases.case import Case, Language
+from spvfuzz.generate.features import Profile
+from spvfuzz.spirv.module import Module
+from spvfuzz.tools import jobs, samples
+from spvfuzz.tools.base import Form, Job
+from spvfuzz.tools.llvm_tool import LlvmTool
+from spvfuzz.tools.tool import Flags
+
+# What its documentation rules out but its front end lets through: in C, and as instructions.
+_RULED_OUT_IN_C = re.compile(
+    r"\b(u?intptr_t|packed|_BitInt|atomic_flag\w*|atomic_init|ATOMIC_VAR_INIT|printf|to_(global|local|private))\b"
+    r"|\bwork_group_(all|any|broadcast|reduce|scan)|cl_khr_int64_\w+_atomics"
+)
+_RULED_OUT = frozenset(
+    ("OpConvertPtrToU", "OpConvertUToPtr", "OpPtrEqual", "OpPtrNotEqual", "OpPtrDiff", "OpAtomicFlagTestAndSet")
+)
+_WITHOUT = """bit-int packed-structs pointer-integers pointer-comparisons pointer-in-variable pointer-initialisers
+    generic-pointers program-scope-variables work-group-functions subgroups fp16 fp64 irreducible"""
+_CHOICES = (
+    ("", "", "--pod-ubo", "--cluster-pod-kernel-args=0"),
+    ("", "", "--spv-version=1.5", "--spv-version=1.6"),
+    ("", "", "--module-constants-in-storage-buffer"),
+)
+
+
+class Clspv(LlvmTool):
+    forms = MappingProxyType({Form.SOURCE: Form.SPIRV, Form.LLVM: Form.SPIRV})
+    # It compiles a subset of OpenCL C, so whatever it refuses at a source line is outside that.
+    declines = re.compile(
+        r"^\S+:\d+:\d+: (fatal )?error: |Unknown command line argument|Cannot find option", re.MULTILINE
+    )
+
+    def narrow(self, profile: Profile) -> Profile:
+        return replace(profile, without=profile.without | set(_WITHOUT.split()), c_versions=((1, 2),))
+
+    def random_flags(self, rng: Random, case: Case | None = None) -> Flags:
+        return tuple(filter(None, map(rng.choice, _CHOICES)))
+
+    @cached_property
+    def _reads_ir(self) -> bool:
+        return samples.passed(self.attempt(samples.job(Form.LLVM)), Form.SPIRV)
+
+    def refusal(self, job: Job) -> str | None:
+        if job.input.form is Form.LLVM and not self._reads_ir:
+            return f"{self.label} fails on the plainest LLVM IR"
+        program = job.case.program
+        module = program if isinstance(program, Module) else job.case.twin
+        found = next((inst.op for inst in module.insts if inst.op in _RULED_OUT), None) if module else None
+        if isinstance(program, str) and (word := _RULED_OUT_IN_C.search(program)):
+            found = word[0]
+        elif module and any("CPacked" in each for each in module.decorations.values()):
+            found = "packed structs"
+        return found and f"clspv does not claim to support {found}"
+
+    def arguments(self, job: Job, source: str, target: str) -> list[str]:
+        from_source = job.input.form is Form.SOURCE
+        words = [*(jobs.build_options(job.case) if from_source else ("-x", "ir")), *job.flags]
+        usual = ["--arch=spir64" if jobs.address_bits(job.case) == 64 else "--arch=spir", "--spv-version=1.3"]
+        usual += ["--long-vector", "--inline-entry-points", "-w"]
+        if job.case.language is Language.OPENCL_CPP and from_source:
+            usual.append("--cl-std=CLC++")
+        if any(any(launch.offset or ()) for launch in job.case.launches):
+            usual.append("--global-offset")
+        stated = {_option(word) for word in words}  # it refuses an option that comes twice
+        return [*(word for word in usual if _option(word) not in stated), *words, source, "-o", target]
+
+
+def _option(word: str) -> str:
+    return word.lstrip("-").partition("=")[0]

@@ -1,0 +1,79 @@
+"""mlir-translate: SPIR-V into MLIR's dialect and back, or that dialect's text into SPIR-V."""
+
+import re
+from random import Random
+from types import MappingProxyType
+
+from spvfuzz.cases.case import Case
+from spvfuzz.errors import UnsupportedError
+from spvfuzz.generate.features import Profile
+from spvfuzz.spirv import mlir
+from spvfuzz.tools import jobs, process, scratch
+from spvfuzz.tools.base import Form, Job, Reply, Status
+from spvfuzz.tools.tool import Flags, Program
+
+# As a flag, this has spvfuzz write the dialect itself, so that a failing deserializer cannot hide the serializer.
+SERIALIZE = "--serialize-spirv"
+_WRITTEN = "written.mlir"
+_VERIFIER = re.compile(r"error: 'spirv\.[\w.]+' op (?!requires attribute)")
+
+
+class Mlir(Program):
+    forms = MappingProxyType({Form.SPIRV: Form.SPIRV, Form.MLIR: Form.SPIRV})
+    declines = re.compile(
+        r"error: .*(\b(unhandled|unsupported|unimplemented)\b|not (yet )?supported|unknown (capability|extension)"
+        r"|cannot serialize)"
+    )
+
+    def narrow(self, profile: Profile) -> Profile:
+        return profile
+
+    def random_flags(self, rng: Random, case: Case | None = None) -> Flags:
+        return (SERIALIZE,) if rng.random() < 0.4 else ()
+
+    def refusal(self, job: Job) -> str | None:
+        try:
+            self.files(job)
+        except UnsupportedError as error:
+            return f"spvfuzz cannot write {error} in MLIR"
+        return None
+
+    def admits(self, job: Job) -> bool:
+        """The errors of parser, verifier and serializer all look alike, so mlir-opt is asked."""
+        verifier = self.release.path.resolve().with_name("mlir-opt")
+        text = job.input.data if job.input.form is Form.MLIR else self.files(job).get(_WRITTEN, "").encode()
+        if not text or not verifier.is_file():
+            return False
+        with scratch.folder() as folder:
+            (folder / "input.mlir").write_bytes(text)
+            ended = process.run([str(verifier), "input.mlir", "-o", "output.mlir"], folder, job.limits)
+        self.cpu += ended.cpu
+        return ended.status is Status.OK
+
+    def classify(self, job: Job, reply: Reply) -> Status:
+        status = super().classify(job, reply)
+        if job.input.form is Form.MLIR:  # text that it cannot parse may be in the syntax of another release
+            doubtful = status is Status.REJECTED and not _VERIFIER.search(reply.log)
+        else:  # and spvfuzz's own text is no evidence against it until it has agreed that the text is valid
+            doubtful = SERIALIZE in job.flags and status is not Status.OK
+        return Status.UNSUPPORTED if doubtful and not self.admits(job) else status
+
+    def files(self, job: Job) -> dict[str, str]:
+        written = job.input.form is Form.SPIRV and SERIALIZE in job.flags
+        return {_WRITTEN: mlir.render(jobs.module_of(job.input.data))} if written else {}
+
+    def arguments(self, job: Job, source: str, target: str) -> list[str]:
+        return [
+            "--no-implicit-module",
+            SERIALIZE,
+            *(flag for flag in job.flags if flag != SERIALIZE),
+            source,
+            "-o",
+            target,
+        ]
+
+    def steps(self, job: Job, source: str, target: str) -> list[list[str]]:
+        if job.input.form is Form.MLIR or SERIALIZE in job.flags:
+            return super().steps(job, source if job.input.form is Form.MLIR else _WRITTEN, target)
+        reading = [str(self.release.path), "--deserialize-spirv", source, "-o", f"{source}.mlir"]
+        return [reading, *super().steps(job, f"{source}.mlir", target)]

@@ -1,0 +1,1 @@
+"""Host programs. They import nothing of spvfuzz, so that they can travel with a bug report."""
