@@ -133,10 +133,12 @@ def program_scope(context: Context) -> None:
     declare(context, own)
 
 
-@production(2, "struct-inputs", fits=in_kernel)
+@production(3, "struct-inputs", fits=in_kernel)
 def struct_input(context: Context) -> None:
     """A buffer's bytes are laid out here, so a tool that lays the struct out otherwise reads other values."""
-    type = _new_struct(context, 1, plain=True)
+    smallest = min((type for type in context.menu.scalars if not type.is_bit_int), key=size)
+    members = (smallest, *(_member_type(context, 1, plain=True) for _ in range(2)))
+    type = Struct(context.name("S"), members, context.maybe("packed-structs", 0.7))
     data = np.full((context.grid.items, size(type)), 0xA5, np.uint8)
 
     def fill(part: Type, start: int) -> None:

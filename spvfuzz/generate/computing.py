@@ -6,6 +6,7 @@ import numpy as np
 
 from spvfuzz.generate.context import Context
 from spvfuzz.generate.expressions import apply, constant, expression, index, specialised
+from spvfuzz.generate.menu import Entry
 from spvfuzz.generate.outputs import observe, observe_parts
 from spvfuzz.generate.places import Use, descend, needs_memory, reachable, roots
 from spvfuzz.generate.productions import in_kernel, production
@@ -35,10 +36,21 @@ def operate(context: Context) -> None:
     lottery = context.menu.anything if context.scope.in_kernel else context.menu.exact
     if not lottery.options:
         return compute(context)
-    entry = lottery.draw(context.choices)
-    value = apply(context, entry, context.choices.below(2))
+    return _use_row(context, lottery.draw(context.choices), context.choices.below(2))
+
+
+@production(12, fits=in_kernel)
+def sweep(context: Context) -> None:
+    """Several rows of one large family, each of which would otherwise be rare."""
+    choices = context.choices
+    for entry in choices.sample(choices.pick(context.menu.families or [[]]), 4):
+        _use_row(context, entry, 0)
+
+
+def _use_row(context: Context, entry: Entry, depth: int) -> None:
+    value = apply(context, entry, depth)
     if entry.row.exact:
-        context.declare(value) if not isinstance(value.type, Num) else declare(context, value)
+        declare(context, value)
     elif isinstance(value.type, Num) and not entry.row.effect:
         observe(context, value, exact=False)
     else:
@@ -46,7 +58,6 @@ def operate(context: Context) -> None:
         last = value.args[-1]
         if isinstance(last, Address) and value.name != "remquo":  # whose quotient is fixed in its low bits only
             observe(context, last.place, exact=False)
-    return None
 
 
 @production(12)

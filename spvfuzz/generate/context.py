@@ -15,7 +15,7 @@ from spvfuzz.kernel.tree import Const, Declare, Dialect, Expr, Function, Global,
 from spvfuzz.kernel.types import BOOL, INT, UINT, Array, Num, Pointer, Space, Struct, Type, from_bits, size
 
 _PREFIXES = {Array: "a", Struct: "s", Pointer: "p"}
-_BUDGET = 14  # productions a body; with its temporaries and outputs that makes 20 statements or more
+_BUDGET = 12  # productions a body; with its temporaries and outputs that makes 20 statements or more
 _RISKS = 2  # each unguarded operation costs some work-items their inputs
 _LOCAL_MEMORY = 16 << 10  # bytes: what Vulkan promises
 

@@ -178,6 +178,12 @@ def _vector(context: Context, type: Num, depth: int) -> Expr:
         if source.count == 2 * type.count and choices.chance(0.5):
             positions = choices.pick((tuple(range(type.count, source.count)), tuple(range(0, source.count, 2))))
         return Swizzle(type, expression(context, source, depth), positions, second)
+    if not context.maybe("vector-constituents"):
+        # A long vector repeats a few values, which costs less than computing each.
+        values = [expression(context, type.scalar, depth - 1) for _ in range(min(type.count, 4))]
+        values = values if type.count <= 4 else [context.named(value) for value in values]
+        values += [choices.pick(values) for _ in range(type.count - len(values))]
+        return Compose(type, tuple(values), context.maybe("undef"))
     pieces, left = [], type.count
     while left:
         # SPIR-V wants two constituents at least, and long vectors are cheaper in long pieces.
@@ -185,7 +191,7 @@ def _vector(context: Context, type: Num, depth: int) -> Expr:
         count = sizes[-1] if left > 4 else choices.pick(sizes[:1] + sizes)
         pieces.append(expression(context, type.times(count), depth - 1))
         left -= count
-    return Compose(type, tuple(pieces), context.maybe("undef"))
+    return Compose(type, tuple(pieces))
 
 
 def _initialised(type: Type) -> tuple[Type, ...]:

@@ -38,7 +38,7 @@ _TYPES = {
     "matrices": Feature("matrices and their products", 0.5, "v"),
     "structs": Feature("structs, also nested", 0.7),
     "arrays": Feature("arrays, with fixed and computed indices", 0.7),
-    "packed-structs": Feature("packed structs", 0.3, "ck"),
+    "packed-structs": Feature("packed structs", 0.45, "ck"),
     "unions": Feature("unions, read through another member than was written", 0.3, "ck"),
 }
 _OPERATIONS = {
@@ -60,6 +60,7 @@ _OPERATIONS = {
     "ctz": Feature("`ctz`", 0.5, "ck", opencl_c=(2, 0)),
     "shuffles": Feature("`shuffle` and `shuffle2`", 0.3, "ck"),
     "swizzles": Feature("swizzles, read and written", 0.7),
+    "vector-constituents": Feature("vectors put together from shorter vectors", 0.3),
     "dynamic-components": Feature("vector components at computed positions", 0.5, "kv"),
     "conversions": Feature("casts between scalars", 0.85),
     "convert-builtins": Feature("`convert_` functions and conversions of vectors", 0.7),

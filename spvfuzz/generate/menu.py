@@ -14,6 +14,7 @@ from spvfuzz.kernel.types import BOOL, Num, Pointer, Type, parts
 
 T = TypeVar("T")
 
+_LARGE_FAMILY = 14
 _SCALARS = [*numbers("suf", counts=(1,)), *bit_ints()]
 _WIDTH_FEATURES = {
     "i8": "int8",
@@ -101,6 +102,11 @@ class Menu:
         family = Counter(entry.row.feature for entry in entries)
         shares = [(entry, min(entry.row.weight, 1) / family[entry.row.feature] ** 0.5) for entry in entries]
         self.anything = Lottery(shares)
+        self.families = [
+            [entry for entry in entries if entry.row.feature == feature and entry.row.weight >= 1]
+            for feature, count in family.items()
+            if count >= _LARGE_FAMILY
+        ]
         self.exact = Lottery(share for share in shares if share[0].row.exact)
 
     def _lottery(self, entries: list[Entry]) -> Lottery[Entry]:

@@ -6,7 +6,7 @@ from spvfuzz.generate.context import Context
 from spvfuzz.generate.places import leaves
 from spvfuzz.kernel.build import flag, member, number_type, op, select
 from spvfuzz.kernel.operations.conversions import convert
-from spvfuzz.kernel.tree import Assign, Compose, Expr, Slot, Var, Zero, const
+from spvfuzz.kernel.tree import Assign, Expr, Slot, Swizzle, Var, const
 from spvfuzz.kernel.types import BOOL, INT, UINT, Num, Space
 
 _MOST_LEAVES = 6
@@ -24,7 +24,7 @@ def observe(context: Context, value: Expr, exact: bool = True) -> None:
         value = convert(value, Num(type.kind, 64) if type.bits > 32 else INT)
     type = number_type(value)
     if type.count == 3:  # storing one may write anything to the fourth place
-        value = Compose(type.times(4), (value, Zero(type.scalar)))
+        value = Swizzle(type.times(4), value, (0, 1, 2, 2))
     context.add(Assign(context.slot(value.type, "out" if exact else "approx", None), value))
 
 

@@ -218,6 +218,10 @@ def _address(node: tree.Address, scope: _Scope) -> bool:
     return in_memory(node.place) and node.type == Pointer(node.place.type, space)
 
 
+def _zero(node: tree.Zero, scope: _Scope) -> bool:
+    return node.type != VOID and not (scope.dialect is Dialect.VULKAN and isinstance(node.type, Pointer))
+
+
 def _call(node: tree.Call, scope: _Scope) -> bool:
     function = scope.functions.get(node.function)
     if function is None or function.result != node.type:
@@ -227,7 +231,7 @@ def _call(node: tree.Call, scope: _Scope) -> bool:
 
 _IS_SOUND: dict[type, Callable[[Any, _Scope], bool]] = {
     tree.Const: lambda node, scope: len(node.bits) == node.type.count and not max(node.bits) >> node.type.bits,
-    tree.Zero: lambda node, scope: not (scope.dialect is Dialect.VULKAN and isinstance(node.type, Pointer)),
+    tree.Zero: _zero,
     tree.Spec: lambda node, scope: scope.dialect is not Dialect.OPENCL_C,
     tree.Var: lambda node, scope: scope.variables.get(node.name) == node,
     tree.Slot: lambda node, scope: scope.in_kernel,

@@ -38,11 +38,15 @@ def _root(type: Num, _: Signature) -> Range:
 
 
 def _lower(type: Num, _: Signature) -> Range:
-    return Range(type.least, (type.least + type.most + 1) // 2)
+    return Range(type.least, 7)
 
 
 def _upper(type: Num, _: Signature) -> Range:
-    return Range((type.least + type.most + 1) // 2, type.most)
+    return Range(7, type.most)
+
+
+def _top_half(type: Num, _: Signature) -> Range:
+    return Range(type.most >> 1, type.most)
 
 
 def _negatable(type: Num, _: Signature) -> Range:
@@ -109,7 +113,7 @@ def _arithmetic() -> Iterator[Operation]:
         )  # fmt: skip
         yield Operation(
             f"{name}.nuw", "no-wrap", over("T:TT", UNSIGNED), opcode, "", "kv",
-            (_upper, _half) if name == "sub" else (domain, domain), decoration="NoUnsignedWrap",
+            (_top_half, _half) if name == "sub" else (domain, domain), decoration="NoUnsignedWrap",
         )  # fmt: skip
     yield Operation("neg", "arithmetic", over("T:T", ANY_INT), "OpSNegate", "-{0}", wraps=True, weight=2)
     yield Operation(
