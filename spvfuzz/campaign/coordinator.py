@@ -28,8 +28,8 @@ from spvfuzz.tools.tool import Flags
 
 LOG = "campaign.log"
 _RESAMPLING_SHARE = 0.2  # of the CPU, for reducing further samples of a provisional signature
-_SHORTEST_REDUCTION = 4.0
-_LAST_CASE, _LAST_WRITE_UP = 3.0, 15.0  # seconds for which work that overruns is waited for
+_SHORTEST_REDUCTION = 8.0
+_LAST_CASE, _LAST_WRITE_UP = 3.0, 20.0  # seconds for which work that overruns is waited for
 _log = logging.getLogger(__name__)
 
 

@@ -1,6 +1,7 @@
 """Keeps the list of findings short: which hits are looked into, and which findings are one fault."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import msgspec
 
@@ -8,15 +9,14 @@ from spvfuzz.campaign.records import Filed
 from spvfuzz.campaign.store import Store, Stored
 from spvfuzz.campaign.tasks import Confirmed, Hit
 from spvfuzz.cases.case import Case, Language
+from spvfuzz.judge.duplicates import same_fault
 from spvfuzz.judge.finding import Finding, Kind
-from spvfuzz.judge.signatures import same_fault
 
 
 def _as_finding(filed: Filed) -> Finding:
     case = Case(Language("." + filed.case_name.rpartition(".")[2]), "", route=filed.route, flags=filed.flags)
-    return Finding(
-        Kind(filed.kind), filed.tool, filed.version, filed.symptom, "", case, filed.culprit, filed.operations
-    )
+    found = Finding(Kind(filed.kind), filed.tool, filed.version, filed.symptom, "", case, filed.culprit)
+    return replace(found, operations=filed.operations, constructs=filed.constructs)
 
 
 class Ledger:
@@ -80,7 +80,8 @@ class Ledger:
             id = unreduced.filed.id
         else:
             id = filed.id if own else bucket
-        improves = not twin or filed.size < twin.filed.size
+        # The same fault may show in another way; a finding keeps its kind.
+        improves = not twin or (filed.kind == twin.filed.kind and filed.size < twin.filed.size)
         if improves:
             self._store.save(id, filed, dict(report.files))
         if own is None:

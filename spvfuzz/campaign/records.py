@@ -16,6 +16,7 @@ class Filed:
     symptom: str
     culprit: str
     operations: tuple[str, ...] | None
+    constructs: tuple[str, ...]
     suspects: tuple[str, ...]
     evidence: str
     route: str

@@ -1,16 +1,18 @@
 """Streams: a language and the routes that its cases take, cut to what those routes can do."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from msgspec.structs import replace as changed
 
 from spvfuzz.campaign.settings import Settings, StreamSettings
-from spvfuzz.errors import InputError
+from spvfuzz.errors import InputError, SetupError
 from spvfuzz.generate.features import FEATURES, SPIRV_VERSIONS, Profile
 from spvfuzz.judge import validity
 from spvfuzz.judge.routes import Route, choose_routes, parse_route, through
 from spvfuzz.kernel.tree import Dialect
+from spvfuzz.toolchain import find
 from spvfuzz.tools import jobs, samples
 from spvfuzz.tools.base import Form, Job
 from spvfuzz.tools.driver import Driver
@@ -174,3 +176,8 @@ def _prepare_helpers(toolbox: Toolbox, streams: Sequence[Stream], target_env: st
         for tool in tools:
             if isinstance(tool, LlvmTool) and Form.LLVM in tool.forms.values():
                 _ = tool.disassembler
+    # A campaign that runs kernels at all also gets a Vulkan device, for its findings' commands to run on.
+    on_driver = any(isinstance(tool, Driver) for stream in streams for tool in stream.tools)
+    if on_driver and any(stream.language is Dialect.VULKAN for stream in streams):
+        with suppress(SetupError):
+            find.find("lavapipe")

@@ -8,8 +8,8 @@ from spvfuzz.campaign.records import Filed
 from spvfuzz.campaign.tasks import Confirmed, Refuted, Triage
 from spvfuzz.cases import files
 from spvfuzz.cases.case import Case
-from spvfuzz.judge import signatures
 from spvfuzz.judge.check import Judge, Result
+from spvfuzz.judge.duplicates import refine
 from spvfuzz.judge.finding import Finding, Kind, size
 from spvfuzz.judge.reproduction import reproduction
 from spvfuzz.judge.routes import form_of, parse_route
@@ -17,6 +17,7 @@ from spvfuzz.reduce.findings import reduce_finding
 from spvfuzz.reduce.recipe import load_recipe
 from spvfuzz.tools import scratch
 
+_FILL = b"\x11"
 _HANG_FACTOR = 3  # a hang must outlast this many time limits: a slow compile is no hang
 
 
@@ -50,6 +51,7 @@ def _write_up(judge: Judge, finding: Finding, origin: str, final: bool) -> Confi
         symptom=finding.symptom,
         culprit=finding.culprit,
         operations=finding.operations,
+        constructs=finding.constructs,
         suspects=finding.suspects or (finding.tool,),
         evidence=finding.evidence,
         route=str(case.route),
@@ -60,6 +62,19 @@ def _write_up(judge: Judge, finding: Finding, origin: str, final: bool) -> Confi
         commands=script.commands,
     )
     return Confirmed(filed, saved | {name: text.encode() for name, text in script.files.items()})
+
+
+def _made_visible(judge: Judge, finding: Finding) -> Finding:
+    """Drivers drop the store of an undefined value, which nobody sees in a buffer that was reduced to zeros."""
+    if not any(difference.actual == "undefined" for _, difference in finding.differences):
+        return finding
+    launches = []
+    for launch in finding.case.launches:
+        filled = {
+            index: replace(launch.args[index], data=_FILL * len(launch.args[index].data)) for index in launch.expected
+        }
+        launches.append(replace(launch, args={**launch.args, **filled}, expected={}))
+    return judge.reproduces(finding, replace(finding.case, launches=tuple(launches))) or finding
 
 
 def triage(judge: Judge, task: Triage) -> Iterator[Confirmed | Refuted]:
@@ -82,8 +97,13 @@ def triage(judge: Judge, task: Triage) -> Iterator[Confirmed | Refuted]:
     if not reduction.rate:
         yield Refuted("the reducer could not have it again")
         return
+    if not task.first and not reduction.complete:
+        yield Refuted("its reduction was cut short, so it cannot be told from the faults already found")
+        return
     # One more run would throw a flaky fault away by chance.
-    report = _write_up(judge, signatures.refine(judge, reduction.finding), repr(hit.origin), final=reduction.rate == 1)
+    report = _write_up(
+        judge, refine(judge, _made_visible(judge, reduction.finding)), repr(hit.origin), final=reduction.rate == 1
+    )
     if isinstance(report, Confirmed):
         report = replace(report, finding=replace(report.finding, reduced_from=size(case), rate=reduction.rate))
     yield report

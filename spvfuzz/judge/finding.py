@@ -35,6 +35,7 @@ class Finding:
     differences: tuple[tuple[int, Difference], ...] = ()  # each with the index of its launch
     reference: str = "ok"  # the reference's status for the case
     by_vote: bool = False
+    constructs: tuple[str, ...] = ()  # of any reduced module: its operations with the shapes of their operands
 
     @property
     def signature(self) -> str:

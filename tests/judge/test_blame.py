@@ -6,8 +6,9 @@ from support import KNOWN_BUGS, buffer, kernel, launch, rewriting_optimiser, scr
 from spvfuzz.cases import files
 from spvfuzz.cases.case import Case, Language, Launch
 from spvfuzz.judge.check import Judge
+from spvfuzz.judge.duplicates import refine, same_fault
 from spvfuzz.judge.routes import choose_routes, parse_route
-from spvfuzz.judge.signatures import generalise, refine, same_fault
+from spvfuzz.judge.signatures import generalise
 from spvfuzz.toolchain.find import find
 from spvfuzz.tools.base import Limits
 from spvfuzz.tools.toolbox import Toolbox

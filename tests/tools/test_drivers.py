@@ -115,7 +115,7 @@ def test_the_plain_commands_show_a_wrong_result_and_a_setting_reaches_the_driver
 
 
 def test_unspecified_elements_and_padding_are_marked_in_the_launch_file(tools):
-    expected = Expected("int3", ints(1, 2, 3, 0, 4, 5, 6, 0), unspecified=frozenset({3}))
+    expected = Expected("int3", ints(1, 2, 3, 0, 4, 5, 6, 0), unspecified=frozenset({4}))
     job = source_job("", Launch("k", (1,), None, {0: Arg("buffer", "int3", bytes(32))}, {0: expected}))
     assert '"1 2 3 ? ? 5 6 ?"' in tools.get("pocl").files(job)["launch-pocl.json"]
 

@@ -1,0 +1,104 @@
+import sqlite3
+from dataclasses import replace
+
+import pytest
+
+from spvfuzz.campaign import store
+from spvfuzz.campaign.ledger import Ledger
+from spvfuzz.campaign.records import Filed
+from spvfuzz.campaign.tasks import Confirmed, Hit, Origin
+from spvfuzz.errors import InputError, SetupError
+
+
+def hit(bucket, provisional=False):
+    return Hit(bucket, "llvm-spirv", provisional, Origin(language="spirv-kernel"), "llvm-spirv", {}, None)
+
+
+def report(id, kind="crash", operations=None, constructs=(), size=1000):
+    symptom = id if operations is None else "wrong result"
+    filed = Filed(
+        id,
+        kind,
+        "llvm-spirv",
+        "19",
+        id,
+        symptom,
+        "",
+        operations,
+        constructs,
+        (),
+        "",
+        "llvm-spirv",
+        {},
+        "",
+        size,
+        "case.spvasm",
+        (),
+    )
+    return Confirmed(replace(filed, reduced_from=1000 if size < 1000 else None), {"case.spvasm": str(size).encode()})
+
+
+@pytest.fixture
+def folder(tmp_path):
+    with store.writing(tmp_path) as opened:
+        yield opened
+
+
+def summary(folder):
+    return sorted((one.filed.id, one.count, one.filed.size, one.merged) for one in folder.findings())
+
+
+def test_a_hit_is_no_finding_until_it_is_confirmed(folder):
+    ledger = Ledger(folder)
+    for _ in range(3):
+        ledger.add(hit("aa"))
+    assert (summary(folder), ledger.waiting([]), ledger.waiting(["aa"])) == ([], [(hit("aa"), True)], [])
+    ledger.file("aa", report("aa"))
+    ledger.add(hit("aa"))
+    assert summary(folder) == [("aa", 4, 1000, ())]
+    ledger.refute("aa")
+    assert summary(folder) == [] and not (folder.folder / "findings" / "aa").exists()
+
+
+def test_one_construct_that_fails_in_two_ways_is_merged_and_both_ids_resolve(folder):
+    ledger = Ledger(folder)
+    cases = {
+        "aa": ("false-reject", ("OpCompositeConstruct(scalar, vector)",)),
+        "bb": ("crash", ("OpBitwiseXor(vector)", "OpCompositeConstruct(scalar, vector)")),
+        "cc": ("crash", ("OpCompositeConstruct(scalar)",)),
+    }
+    for bucket, (kind, constructs) in cases.items():
+        ledger.add(hit(bucket))
+        ledger.file(bucket, report(bucket, kind))
+        ledger.file(bucket, report(bucket, kind, constructs=constructs, size=20))
+    ledger.add(hit("bb"))
+    assert summary(folder) == [("aa", 3, 20, ("bb",)), ("cc", 1, 20, ())]
+    assert folder.resolve("BB").filed.id == "aa"
+    with pytest.raises(InputError, match="no finding"):
+        folder.resolve("%")
+
+
+def test_wrong_results_that_looked_alike_are_told_apart_by_further_samples(folder):
+    ledger = Ledger(folder)
+    samples = [("s1", ("OpISub", "OpNot"), 30), ("s2", ("OpUDiv",), 25), ("s3", ("OpISub",), 20)]
+    for id, operations, size in samples:
+        ledger.add(hit("aa", provisional=True))
+        assert len(ledger.waiting([])) == 1
+        ledger.file("aa", report(id, "wrong-result", operations, size=size))
+        ledger.done("aa")
+    assert [(id, size) for id, _, size, _ in summary(folder)] == [("aa", 20), ("s2", 25)]
+    assert (folder.folder / "findings" / "aa" / "case.spvasm").read_text() == "20"
+    ledger.back_off("aa")
+    ledger.add(hit("aa", provisional=True))
+    assert ledger.waiting([]) == []
+
+
+def test_a_folder_of_another_format_or_a_damaged_one_is_refused(tmp_path):
+    database = sqlite3.connect(tmp_path / store.DATABASE)
+    database.execute("PRAGMA user_version = 99")
+    database.close()
+    with pytest.raises(InputError, match="format 99"), store.writing(tmp_path):
+        pass
+    (tmp_path / store.DATABASE).write_text("no database" * 100)
+    with pytest.raises(SetupError, match="not a database"), store.reading(tmp_path):
+        pass
