@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from spvfuzz.cases.case import Case
+from spvfuzz.edit.tokens import LEXEME
 from spvfuzz.reduce.problem import Problem
-from spvfuzz.reduce.tokens import LEXEME
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 

@@ -3,9 +3,9 @@
 import math
 
 from spvfuzz.cases.case import Case, Language
+from spvfuzz.edit.tokens import LOCAL_INCLUDE
 from spvfuzz.judge.finding import size
 from spvfuzz.reduce.problem import Weight
-from spvfuzz.reduce.tokens import LOCAL_INCLUDE
 from spvfuzz.spirv.module import Module
 
 C_LANGUAGES = (Language.OPENCL_C, Language.OPENCL_CPP)

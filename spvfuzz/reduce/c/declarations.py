@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from tree_sitter import Node
 
 from spvfuzz.cases.case import Case
+from spvfuzz.edit.source import QUALIFIERS, declared
+from spvfuzz.edit.symbols import Symbol, with_comma
 from spvfuzz.reduce.c.editor import Edit, Editor, Piece, Splice, editor_of, replacing, try_edits
-from spvfuzz.reduce.c.source import QUALIFIERS, declared
-from spvfuzz.reduce.c.symbols import Symbol, with_comma
 from spvfuzz.reduce.problem import Problem
 from spvfuzz.reduce.setting import without_arguments
 from spvfuzz.reduce.text import with_text

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from spvfuzz.cases.case import Case
-from spvfuzz.reduce.c.source import Source
-from spvfuzz.reduce.c.symbols import Symbol, symbols
+from spvfuzz.edit.source import Source
+from spvfuzz.edit.symbols import Symbol, symbols
 from spvfuzz.reduce.problem import Problem
 from spvfuzz.reduce.text import with_text
 

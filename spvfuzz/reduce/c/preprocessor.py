@@ -5,11 +5,11 @@ from pathlib import Path
 
 from spvfuzz.cases.case import Case
 from spvfuzz.cases.limits import MAX_FILE_BYTES, read_bytes
+from spvfuzz.edit.tokens import LOCAL_INCLUDE
 from spvfuzz.errors import InputError
 from spvfuzz.reduce.c.editor import Edit, Editor, Piece, Splice, editor_of, replacing, try_edits
 from spvfuzz.reduce.problem import Problem
 from spvfuzz.reduce.text import with_text
-from spvfuzz.reduce.tokens import LOCAL_INCLUDE
 
 _DEEPEST_INCLUDE = 50
 

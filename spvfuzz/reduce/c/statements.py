@@ -6,8 +6,8 @@ from itertools import count
 from tree_sitter import Node
 
 from spvfuzz.cases.case import Case
+from spvfuzz.edit.symbols import with_comma
 from spvfuzz.reduce.c.editor import Edit, Editor, editor_of, keeping, replacing, try_edits
-from spvfuzz.reduce.c.symbols import with_comma
 from spvfuzz.reduce.problem import Problem
 
 _CONTROL = tuple(f"{word}_statement" for word in ("if", "for", "while", "do", "switch", "labeled", "case", "compound"))

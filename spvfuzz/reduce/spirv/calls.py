@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from spvfuzz.cases.case import Case
+from spvfuzz.edit.editor import Editor, Patch
+from spvfuzz.edit.inline import inlined
 from spvfuzz.reduce.problem import Problem
 from spvfuzz.reduce.setting import each_launch, renumbered, without_arguments
-from spvfuzz.reduce.spirv.code import is_void
-from spvfuzz.reduce.spirv.editor import Editor, Patch, in_turn
+from spvfuzz.reduce.spirv.editor import in_turn
 from spvfuzz.spirv.module import NO_ID, Id, Inst, Module
 
 
@@ -17,34 +18,9 @@ def _calls(editor: Editor, function: Id) -> list[int]:
 
 
 def _inlined(editor: Editor, id: Id) -> Case | None:
-    callee, calls = editor.module.functions.get(id), _calls(editor, id)
-    if not callee or not callee.blocks or len(editor.users[id]) != 1 or len(calls) != 1:
-        return None
-    at, call = calls[0], editor.insts[calls[0]]
-    caller, label = editor.module.functions.get(editor.homes[at][0]), editor.homes[at][1]
-    if not caller or caller is callee or not label:
-        return None
-    onward = editor.fresh()
-    code, variables, results = [Inst("OpBranch", args=(callee.blocks[0].label,))], [], []
-    for block in callee.blocks:
-        code.append(Inst("OpLabel", NO_ID, block.label))
-        for inst in block.insts:
-            if inst.op == "OpVariable":
-                variables.append(inst)
-            elif inst.op in ("OpReturn", "OpReturnValue"):
-                results += [*inst.args, block.label]
-                code.append(Inst("OpBranch", args=(onward,)))
-            else:
-                code.append(inst)
-    code.append(Inst("OpLabel", NO_ID, onward))
-    if not is_void(editor, call.type):
-        code.append(Inst("OpPhi", call.type, call.result, tuple(results)))
-    change = {**dict.fromkeys(editor.span(callee), ()), at: code}
-    for user in editor.users.get(label, ()):  # control now leaves the caller's block from its second half
-        if editor.insts[user].op == "OpPhi":
-            change[user] = [editor.insts[user].substitute({label: onward})]
-    rename = {param.result: value for param, value in zip(callee.params, call.args[1:], strict=False)}
-    return editor.apply([Patch(change, rename, {editor.position[caller.blocks[0].label]: variables})])
+    calls = _calls(editor, id)
+    patch = inlined(editor, calls[0]) if len(calls) == 1 == len(editor.users[id]) else None
+    return patch and editor.apply([patch, editor.delete(*editor.span(editor.module.functions[id]))])
 
 
 def inline(problem: Problem[Case]) -> None:

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from spvfuzz.cases.case import Case
-from spvfuzz.reduce.problem import Problem
-from spvfuzz.reduce.spirv.editor import Editor, Patch
-from spvfuzz.reduce.spirv.liveness import (
+from spvfuzz.edit.editor import Editor, Patch
+from spvfuzz.edit.liveness import (
     CHAINS,
     MERGES,
     has_effect,
@@ -15,6 +14,8 @@ from spvfuzz.reduce.spirv.liveness import (
     private_target,
     unreachable,
 )
+from spvfuzz.reduce.problem import Problem
+from spvfuzz.reduce.setting import is_wrong_result
 from spvfuzz.spirv.flow import predecessors, successors
 from spvfuzz.spirv.module import NO_ID, Block, Function, Id, Inst
 
@@ -240,7 +241,7 @@ def pointers(editor: Editor) -> Iterator[Patch]:
 
 def sinks(problem: Problem[Case]) -> None:
     """Delete instructions but keep what they used, for faults that show in code without any effect."""
-    before = None
+    before = problem.weight if is_wrong_result(problem) else None
     while before != problem.weight:
         before, editor = problem.weight, Editor(problem.best)
         last = [at for at, inst in editor.code() if inst.op not in STRUCTURE and not editor.users.get(inst.result)]

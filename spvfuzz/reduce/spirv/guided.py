@@ -9,15 +9,15 @@ import numpy as np
 
 from spvfuzz.cases import values
 from spvfuzz.cases.case import Case
+from spvfuzz.edit.editor import Editor, Patch
+from spvfuzz.edit.liveness import WRITES, origin, private_target
 from spvfuzz.errors import SpvfuzzError
-from spvfuzz.judge.finding import Finding, Kind
+from spvfuzz.judge.finding import Finding
 from spvfuzz.judge.oracle import interpret
 from spvfuzz.reduce.problem import Problem
-from spvfuzz.reduce.setting import resized
+from spvfuzz.reduce.setting import is_wrong_result, resized
 from spvfuzz.reduce.spirv.code import blocks_of, computed, jump, replaced
-from spvfuzz.reduce.spirv.editor import Editor, Patch
 from spvfuzz.reduce.spirv.interface import Interface
-from spvfuzz.reduce.spirv.liveness import WRITES, origin, private_target
 from spvfuzz.reference.encoding import OBJECT_SHIFT
 from spvfuzz.reference.options import Options
 from spvfuzz.reference.outcome import Trace
@@ -177,8 +177,8 @@ def known_values(editor: Editor) -> Iterator[Patch]:
 
 def first_wrong(problem: Problem[Case]) -> None:
     """Store every intermediate value in one run, and keep only the first that differs."""
-    editor, finding = Editor(problem.best), problem.evidence
-    if not isinstance(finding, Finding) or finding.kind is not Kind.WRONG_RESULT or not _is_single(editor):
+    editor = Editor(problem.best)
+    if not is_wrong_result(problem) or not _is_single(editor):
         return
     assert editor.kernel
     trace, interface = _trace(editor), Interface(editor)
@@ -235,7 +235,7 @@ def cuts(problem: Problem[Case]) -> None:
         return
     interface, patches = Interface(editor), []
     stored = {editor.insts[at].args[1] for at in _outputs(editor)}
-    wrong = isinstance(problem.evidence, Finding) and problem.evidence.kind is Kind.WRONG_RESULT
+    wrong = is_wrong_result(problem)
     for inst in computed(editor):
         seen = _seen(trace, inst.result)
         if seen and _is_numeric(editor, inst) and not (wrong and len(stored) == 1 and inst.result in stored):

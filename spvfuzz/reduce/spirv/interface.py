@@ -6,7 +6,7 @@ import numpy as np
 
 from spvfuzz.cases import values
 from spvfuzz.cases.case import Arg
-from spvfuzz.reduce.spirv.editor import Argument, Editor, Patch
+from spvfuzz.edit.editor import Argument, Editor, Patch
 from spvfuzz.spirv.module import NO_ID, Id, Inst
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from spvfuzz.cases.case import Case
+from spvfuzz.edit.editor import Editor, Patch
 from spvfuzz.reduce.problem import Problem
-from spvfuzz.reduce.spirv.editor import Editor, Patch
 from spvfuzz.spirv.grammar import grammar
 from spvfuzz.spirv.module import NO_ID, Id, Inst, Module
 

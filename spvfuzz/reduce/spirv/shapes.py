@@ -7,10 +7,11 @@ import numpy as np
 
 from spvfuzz.cases import values
 from spvfuzz.cases.case import Arg, Case
+from spvfuzz.edit.editor import Editor, Patch
+from spvfuzz.edit.liveness import CHAINS
 from spvfuzz.reduce.problem import Problem
 from spvfuzz.reduce.setting import each_launch
-from spvfuzz.reduce.spirv.editor import Editor, Patch, in_turn
-from spvfuzz.reduce.spirv.liveness import CHAINS
+from spvfuzz.reduce.spirv.editor import in_turn
 from spvfuzz.spirv.module import NO_ID, Id, Inst
 
 _BUILT = ("OpConstantComposite", "OpSpecConstantComposite", "OpCompositeConstruct")

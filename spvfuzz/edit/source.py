@@ -9,7 +9,7 @@ import tree_sitter_c
 from tree_sitter import Language, Node, Parser
 
 from spvfuzz.cases.values import TYPES
-from spvfuzz.reduce.tokens import LEXEME
+from spvfuzz.edit.tokens import LEXEME
 
 # tree-sitter-c takes these for type names, so it is shown blanks in their place, and `int` for OpenCL's own types.
 QUALIFIERS = frozenset(

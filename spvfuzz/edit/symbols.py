@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
-from spvfuzz.reduce.c.source import Source, declared
+from spvfuzz.edit.source import Source, declared
 
 _TAGS = ("struct", "union", "enum")
 _NAMES = ("identifier", "type_identifier", "primitive_type")

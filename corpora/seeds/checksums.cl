@@ -1,0 +1,48 @@
+/*!
+[config]
+# spvfuzz: target_env: opencl2.2
+
+[test]
+kernel_name: checksums
+dimensions: 1
+global_size: 16 0 0
+local_size: 8 0 0
+arg_in: 0 buffer ulong[32] repeat 0
+arg_in: 1 buffer uchar[192] 55 152 133 103 56 78 53 95 60 237 190 189 95 122 236 192 142 168 156 182 234 32 189 59 168 180 1 48 82 44 7 145 14 37 16 85 33 213 239 8 144 84 128 108 14 155 94 198 36 151 227 98 62 218 199 105 78 217 160 174 53 211 248 248 202 135 209 201 30 18 105 37 98 193 222 85 207 214 215 137 57 145 243 112 121 65 238 58 82 213 58 17 177 67 32 166 0 19 231 93 197 84 255 81 30 213 107 242 54 250 28 212 51 189 142 128 130 188 95 232 150 8 164 142 133 87 72 235 52 115 42 155 252 140 187 90 96 166 50 145 151 70 220 177 144 222 240 205 144 0 110 248 254 153 115 66 18 173 64 26 218 122 11 81 79 154 193 147 180 214 6 227 183 134 99 233 94 123 251 127 90 194 177 11 49 234 183 245 122 243 30 59
+arg_out: 0 buffer ulong[32] 6167169849779798128 181943922853242 15749428355131616405 275647506220816 11486704310683347256 32122484097852 11486471373635450558 64966276154763 4289668375441699725 248129535805118 6075493485947290103 137109087848098 16397103304431270656 26874441762697 2596451127502605491 108409846236431 14561841623564618657 251260450768401 12897632247960269249 144367412512420 3795512920757204563 77529037276492 8093936403146066214 151634583357137 8767096534130369285 170541134776174 17166067932519233532 83756641223943 5926890728643659043 212670397810512 14683609067922397957 227462174738022
+!*/
+
+// A table-driven CRC, Adler's sums and a multiplicative hash over the same bytes.
+constant ushort nibbles[16] = {0x0000, 0x1021, 0x2042, 0x3063, 0x4084, 0x50a5, 0x60c6, 0x70e7,
+                               0x8108, 0x9129, 0xa14a, 0xb16b, 0xc18c, 0xd1ad, 0xe1ce, 0xf1ef};
+
+ushort crc_step(ushort crc, uchar nibble) {
+  uchar index = (uchar)((crc >> 12) ^ nibble) & 15;
+  return (ushort)(crc << 4) ^ nibbles[index];
+}
+
+ulong stir(ulong hash, uchar byte) {
+  ulong mixed = (hash ^ (ulong)byte) * 0x100000001b3ul;
+  return mixed ^ (mixed >> 29);
+}
+
+kernel void checksums(global ulong *out, global const uchar *bytes) {
+  uint item = (uint)get_global_id(0);
+  ushort crc = 0xffff;
+  uint low = 1u;
+  uint high = 0u;
+  ulong hash = 0xcbf29ce484222325ul;
+  for (uint at = 0u; at < 12u; at++) {
+    uchar byte = bytes[item * 12u + at];
+    if (byte == 0 && at > 6u) {
+      break;
+    }
+    crc = crc_step(crc, byte >> 4);
+    crc = crc_step(crc, byte & 15);
+    low = (low + byte) % 65521u;
+    high = (high + low) % 65521u;
+    hash = stir(hash, byte);
+  }
+  out[item * 2u] = hash;
+  out[item * 2u + 1u] = (ulong)crc << 32 | high << 16 | low;
+}

@@ -1,0 +1,198 @@
+"""Makes mutants that can be trusted: each is valid, and the reference has confirmed its answer or supplied it."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Literal
+
+from spvfuzz.cases import files
+from spvfuzz.cases.case import Case, Language
+from spvfuzz.cases.limits import MAX_FILE_BYTES, read_bytes
+from spvfuzz.errors import InputError, SpvfuzzError, UnsupportedError
+from spvfuzz.generate.cases import generate
+from spvfuzz.judge import validity
+from spvfuzz.judge.check import Judge
+from spvfuzz.judge.oracle import Oracle
+from spvfuzz.judge.signatures import first_error
+from spvfuzz.kernel.tree import Dialect
+from spvfuzz.mutate import catalog
+from spvfuzz.mutate.catalog import MUTATORS, Mode, Mutation
+from spvfuzz.mutate.dice import Dice
+from spvfuzz.reference.compare import differences
+from spvfuzz.spirv import binary, text
+from spvfuzz.spirv.module import Module
+from spvfuzz.tools.base import Artifact, Form, Job, Status
+
+Unfit = Literal["unreadable", "invalid", "undefined", "unsupported"]
+
+_MOST_MUTATIONS = {"preserve": 8, "change": 3}
+_ATTEMPTS = 12
+_MOST_UNMOVED = 2
+_PARENTS = 32  # kept in memory
+_MACROS = re.compile(r"^[ \t]*#[ \t]*(include|define)\b", re.MULTILINE)
+# How a test of lit, or of clang's -verify, says that it is meant to fail.
+_NEGATIVE = re.compile(rb"\bRUN:[ \t]*not[ \t]|\bXFAIL:|\bexpected-error\b")
+_log = logging.getLogger(__name__)
+
+
+class UnfitError(SpvfuzzError):
+    """A case that has no known answer, so that no mutant of it could be trusted."""
+
+    def __init__(self, kind: Unfit, reason: str) -> None:
+        super().__init__(reason)
+        self.kind = kind
+
+
+@dataclass(frozen=True)
+class Mutant:
+    oracle: Oracle
+    mutations: tuple[Mutation, ...]
+
+    @property
+    def case(self) -> Case:
+        return self.oracle.case
+
+
+def dialect_of(case: Case) -> Dialect:
+    """The language that mutants of the case are in."""
+    if isinstance(case.program, Module):
+        return Dialect.VULKAN if case.program.is_shader else Dialect.KERNEL
+    return Dialect.KERNEL if case.language is Language.LLVM else Dialect.OPENCL_C
+
+
+def load_corpus_file(path: str) -> Case:
+    """A file from a folder that may hold anything, such as another project's tests."""
+    try:
+        case = files.load(path)
+    except (InputError, UnsupportedError) as error:
+        raise UnfitError("unreadable", str(error).removeprefix(f"{path}: ")) from None
+    if case.expect_build_fail or _NEGATIVE.search(read_bytes(Path(path), MAX_FILE_BYTES)):
+        raise UnfitError("invalid", "it is a test that is meant to fail")
+    return case
+
+
+def same_answer(before: Oracle, after: Oracle) -> bool:
+    """Whether each allows what the other gives."""
+    return all(
+        not differences(one.buffers, other.buffers, launch, refine=True)
+        for launch, old, new in zip(before.case.launches, before.outcomes, after.outcomes, strict=True)
+        for one, other in ((old, new), (new, old))
+    )
+
+
+class Breeder:
+    def __init__(self, judge: Judge, target_env: str | None = None) -> None:
+        self._judge, self._target_env = judge, target_env
+        self.corpus_parent = lru_cache(_PARENTS)(lambda path: self.adopt(load_corpus_file(path)))
+
+    def examine(self, case: Case) -> Oracle:
+        """Raises UnfitError if the case is invalid or undefined, or at odds with its own header."""
+        try:
+            oracle = self._judge.consult(replace(case, target_env=self._target_env or case.target_env))
+        except InputError as error:
+            raise UnfitError("unreadable", str(error)) from None
+        if oracle.status in ("invalid", "undefined"):
+            raise UnfitError(oracle.status, f"it is {oracle.status}: {oracle.reason}")
+        if oracle.header == "mismatch":
+            raise UnfitError("invalid", "the reference does not give the values in its header")
+        return oracle
+
+    def adopt(self, case: Case) -> Oracle:
+        """A case as the mutators take it, with its answer. Raises UnfitError."""
+        case = replace(case, twin=None, origin=case.origin or Path(case.file).name)
+        if case.language is Language.LLVM:
+            case = self._translated(case)
+        if case.language not in (Language.SPIRV, Language.OPENCL_C):
+            raise UnfitError("unsupported", "the mutators take SPIR-V, OpenCL C and LLVM IR")
+        parent = self.examine(case)
+        if parent.status != "ok":
+            raise UnfitError("unsupported", f"the reference has no answer for it: {parent.reason}")
+        if any(options.groups is not None for options in parent.options):
+            raise UnfitError("unsupported", "its launch is too large for the reference to run whole")
+        if isinstance(case.program, Module):  # with the ids that it would have as a file, since they choose the places
+            return replace(parent, case=replace(parent.case, program=text.parse(text.render(case.program))))
+        return self._expanded(parent) if _MACROS.search(case.program) else parent
+
+    def _translated(self, case: Case) -> Case:
+        """What the translator makes of the IR is a parent in its own right, whether or not it means the same."""
+        job = Job(Artifact(Form.LLVM, str(case.program).encode()), case, validity.SOURCE_ENV, limits=self._judge.limits)
+        reply = self._judge.toolbox.stock("llvm-spirv").run(job)
+        try:
+            module = reply.output and binary.decode(reply.output.data)
+        except (InputError, UnsupportedError):
+            module = None
+        if reply.status is not Status.OK or module is None:
+            raise UnfitError(
+                "unsupported", f"llvm-spirv makes no module of it: {first_error(reply.log) or reply.ending}"
+            )
+        return replace(case, language=Language.SPIRV, program=module, route=None, flags={})
+
+    def _expanded(self, parent: Oracle) -> Oracle:
+        """Without macros, which hide code from the syntax tree, if that gives the same answer."""
+        reading = self._judge.toolbox.preprocess(parent.case)
+        options = tuple(word for word in parent.case.build_options if not re.match(r"-[DI].", word))
+        case = replace(parent.case, program=reading.text, build_options=options)
+        return (reading.reply.status is Status.OK and self._confirmed(parent, case, "preserve")) or parent
+
+    def _confirmed(self, parent: Oracle, case: Case, mode: Mode) -> Oracle | None:
+        budget = 20 * max(outcome.steps for outcome in parent.outcomes) + 20_000
+        oracle = self._judge.consult(case, budget)
+        if oracle.status != "ok":
+            _log.debug("dropping a mutant that is %s: %s: %s", oracle.status, oracle.reason, case.origin)
+            return None
+        if any(options.groups is not None for options in oracle.options):
+            return None
+        if mode == "preserve" and not same_answer(parent, oracle):
+            _log.debug("dropping a mutant that has another answer: %s", case.origin)
+            return None
+        stated = mode == "preserve" and all(launch.expected for launch in case.launches)
+        return oracle if stated else replace(oracle, case=oracle.with_expected())
+
+    def _applied(self, case: Case, mutation: Mutation) -> Case | None:
+        def donor() -> Case:
+            if mutation.donor:
+                return self.adopt(files.load(mutation.donor)).case
+            return generate(dialect_of(case), mutation.seed).case
+
+        return catalog.applied(case, mutation, donor)
+
+    def _finished(self, parent: Oracle, case: Case, mutations: Sequence[Mutation]) -> Mutant | None:
+        mode: Mode = "change" if any(MUTATORS[one.name].mode == "change" for one in mutations) else "preserve"
+        origin = catalog.record(parent.case.origin, mutations) if mutations else parent.case.origin
+        oracle = self._confirmed(parent, replace(case, origin=origin, file=""), mode)
+        return oracle and Mutant(oracle, tuple(mutations))
+
+    def breed(
+        self, parent: Oracle, mode: Mode, seed: int, only: Sequence[str] = (), donors: Sequence[str] = ()
+    ) -> Mutant | None:
+        """The mutant of this seed, of an adopted case. None if several attempts in a row were dropped."""
+        dice = Dice(f"{mode} {seed}")
+        names = [name for name in catalog.names(parent.case.language, mode) if name in only or not only]
+        urn = [name for name in names for _ in range(MUTATORS[name].weight)]
+        unmoved: list[Mutant] = []  # changed, but with the parent's answer
+        for attempt in range(_ATTEMPTS if urn else 0):
+            case, mutations = parent.case, []
+            for _ in range(dice.between(1, max(1, _MOST_MUTATIONS[mode] - attempt))):
+                name = dice.pick(urn)
+                donor = dice.pick(donors) if donors and name == "splice" else ""
+                mutation = Mutation(name, dice.below(10**6), donor)
+                if (mutated := self._applied(case, mutation)) and mutated.program != case.program:
+                    case = mutated
+                    mutations.append(mutation)
+            if mutations and (mutant := self._finished(parent, case, mutations)):
+                if mode == "preserve" or len(unmoved) == _MOST_UNMOVED or not same_answer(parent, mutant.oracle):
+                    return mutant
+                unmoved.append(mutant)
+        return next(iter(unmoved), None)
+
+    def replay(self, parent: Oracle, mutations: Sequence[Mutation]) -> Mutant | None:
+        """These mutations of an adopted case, but for those that find no place. None if the mutant is dropped."""
+        case, made = parent.case, []
+        for mutation in mutations:
+            if mutated := self._applied(case, mutation):
+                case = mutated
+                made.append(mutation)
+        return self._finished(parent, case, made)
