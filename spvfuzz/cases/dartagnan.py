@@ -111,7 +111,7 @@ def _launch(header: Header, module: Module, kernel: str) -> tuple[Launch, list[s
     return replace(launch, expected=_expected(header, ids, params, args)), notes
 
 
-def _leaves(type: Type, tree: Tree, offset: int) -> Iterator[tuple[int, Type, str]]:
+def leaves(type: Type, tree: Tree, offset: int) -> Iterator[tuple[int, Type, str]]:
     """Each number with its place and type."""
     if isinstance(tree, str):
         if type.element or type.members:
@@ -123,7 +123,7 @@ def _leaves(type: Type, tree: Tree, offset: int) -> Iterator[tuple[int, Type, st
         raise InputError("@Input gives more elements than the type has")
     for index, part in enumerate(tree):
         part_type, part_offset = type.part(index)
-        yield from _leaves(part_type, part, offset + part_offset)
+        yield from leaves(part_type, part, offset + part_offset)
 
 
 def _layout(param: Parameter) -> Type:
@@ -138,22 +138,22 @@ def _argument(param: Parameter, tree: Tree | None) -> Arg:
     type = _layout(param)
     if isinstance(tree, str) and type.kind == "array":
         tree = [tree]
-    leaves = [] if tree is None else list(_leaves(type, tree, 0))
-    size = max(_size(type, tree), *(offset + leaf.size for offset, leaf, _ in leaves), 1)
+    numbers = [] if tree is None else list(leaves(type, tree, 0))
+    size = max(size_of(type, tree), *(offset + leaf.size for offset, leaf, _ in numbers), 1)
     check_data(size)
     data = bytearray(size)
-    for offset, leaf, number in leaves:
+    for offset, leaf, number in numbers:
         data[offset : offset + leaf.size] = values.parse_numbers([number], component(leaf)).tobytes()
     return Arg(param.kind, "uchar" if size % values.size(param.type_name) else param.type_name, bytes(data))
 
 
-def _size(type: Type, tree: Tree | None) -> int:
+def size_of(type: Type, tree: Tree | None) -> int:
     if type.kind == "array" and not type.count:
         return (len(tree) if tree else _UNSTATED_LENGTH) * type.stride
     if not type.members:
         return type.size
     last = tree[-1] if tree and len(tree) == len(type.members) else None
-    return max(type.size, type.offsets[-1] + _size(type.members[-1], last))
+    return max(type.size, type.offsets[-1] + size_of(type.members[-1], last))
 
 
 def _equalities(condition: str) -> list[re.Match[str]]:

@@ -26,7 +26,7 @@ def _second(old: np.ndarray, value: np.ndarray) -> np.ndarray:
 
 
 # The new value from the old one and the operands, and the family within which order does not matter.
-_UPDATES: dict[str, tuple[Callable[..., Any], str | None]] = {
+UPDATES: dict[str, tuple[Callable[..., Any], str | None]] = {
     "OpAtomicIAdd": (np.add, "add"),
     "OpAtomicISub": (np.subtract, "add"),
     "OpAtomicIIncrement": (lambda old: old + 1, "add"),
@@ -44,18 +44,18 @@ _UPDATES: dict[str, tuple[Callable[..., Any], str | None]] = {
     "OpAtomicStore": (_second, None),
     "OpAtomicCompareExchange": (lambda old, value, comparator: np.where(old == comparator, value, old), None),
 }
-_UPDATES["OpAtomicCompareExchangeWeak"] = _UPDATES["OpAtomicCompareExchange"]  # the specification gives it no freedom
-_FAMILIES = [None, *sorted({family for _, family in _UPDATES.values() if family})]
-_FLAG = Type(NO_ID, "int", 4, 4, 32)
+UPDATES["OpAtomicCompareExchangeWeak"] = UPDATES["OpAtomicCompareExchange"]  # the specification gives it no freedom
+_FAMILIES = [None, *sorted({family for _, family in UPDATES.values() if family})]
+FLAG = Type(NO_ID, "int", 4, 4, 32)
 
 
-@handles("OpAtomicLoad", *_UPDATES)
+@handles("OpAtomicLoad", *UPDATES)
 def _atomic(m: Machine, inst: Inst) -> Value | None:
     operands = [m.regs[id] for id in inst.args[4 if "Compare" in inst.op else 3 :]]
-    type = _FLAG if "Flag" in inst.op else m.types[inst.type or m.defs[inst.args[3]].type]
+    type = FLAG if "Flag" in inst.op else m.types[inst.type or m.defs[inst.args[3]].type]
     if type.kind not in ("int", "float"):
         raise UnsupportedError(f"{inst.op} on a {type.kind}")
-    update, family = _UPDATES.get(inst.op, (None, None))
+    update, family = UPDATES.get(inst.op, (None, None))
     kind = ATOMIC_READ if update is None else UNORDERED + _FAMILIES.index(family)
     result = None
     for target, lanes, starts in reach(m, inst, m.regs[inst.args[0]], type.size, type.size, kind):
