@@ -10,12 +10,14 @@ from spvfuzz.cases.case import Case, Language
 from spvfuzz.errors import InputError, SetupError, UnsupportedError
 from spvfuzz.judge import sampling, vote
 from spvfuzz.judge.finding import Finding
-from spvfuzz.judge.oracle import Oracle, consult, interpret, trusting
-from spvfuzz.judge.routes import Route, form_of, parse_route
+from spvfuzz.judge.oracle import Oracle, consult, interpret, screen, trusting
+from spvfuzz.judge.routes import Route, bare, form_of, parse_route
+from spvfuzz.judge.standing import VALIDATOR
 from spvfuzz.judge.validity import objection
 from spvfuzz.judge.walk import Point, Stage, Walk
 from spvfuzz.reference.options import Options
 from spvfuzz.reference.outcome import Outcome
+from spvfuzz.rules.book import Violation
 from spvfuzz.spirv.binary import encode
 from spvfuzz.spirv.module import Module
 from spvfuzz.tools.base import Limits, Status
@@ -33,6 +35,7 @@ class RouteResult:
     status: str  # "ok", "unsupported", "unchecked" (it ran, but could not be judged), "not run", or a finding's kind
     note: str = ""
     finding: Finding | None = None
+    gaps: tuple[Violation, ...] = ()  # with the status "gap": the broken rules that no validator checks
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,10 @@ class Result:
     routes: tuple[RouteResult, ...]
     findings: tuple[Finding, ...]  # one for each signature
     by_vote: bool = False
+
+    @property
+    def gaps(self) -> list[Violation]:
+        return list({gap.title: gap for each in self.routes for gap in each.gaps}.values())
 
 
 class Judge:
@@ -60,11 +67,20 @@ class Judge:
         if case.language is Language.MLIR:  # what it means is for the installed releases to say, so install them first
             for spec in {spec for route in routes for spec in route.specs}:
                 self.toolbox.get(spec)
-        result = self._along(trusting(case, outcome) if outcome else self.consult(case), routes)
-        if outcome and result.findings and (doubt := self._vouch(result.reference.case)):
+        result = self.along(trusting(case, outcome) if outcome else self._examine(case, routes), routes)
+        others = any(finding.tool != VALIDATOR for finding in result.findings)
+        if outcome and others and (doubt := self._vouch(result.reference.case)):
             _log.warning("a generated case is not valid (%s): %s", case.origin, doubt)
             return Result("inconclusive", replace(result.reference, status="invalid", reason=doubt), (), ())
         return result
+
+    def _examine(self, case: Case, routes: Sequence[Route]) -> Oracle:
+        """As `consult`, with the rules asked too. What was made for validators alone has nothing to compute."""
+        if not isinstance(case.program, Module):
+            return self.consult(case)
+        screened = screen(self.toolbox, case, self.limits)
+        bare_example = case.origin and not case.launches and _only_validators(routes)
+        return screened if screened.status == "invalid" or bare_example else self.consult(screened.case)
 
     def _vouch(self, case: Case) -> str:
         """What is wrong with a generated case, if anything."""
@@ -82,12 +98,15 @@ class Judge:
         `outcome` is as for `check`.
         """
         try:
-            oracle = trusting(candidate, outcome) if outcome else self.consult(candidate, max_steps)
-            if oracle.status not in ("ok", finding.reference):
-                return None
             route = parse_route(str(candidate.route or finding.case.route), candidate.flags)
+            if _only_validators([route]):  # the kind of the finding says whether the candidate has to be valid
+                oracle, outcome = screen(self.toolbox, candidate, self.limits), None
+            else:
+                oracle = trusting(candidate, outcome) if outcome else self.consult(candidate, max_steps)
+                if oracle.status not in ("ok", finding.reference):
+                    return None
             routes = [route, *(Route((name,)) for name in self._voters(finding))]
-            found = self._along(oracle, routes).findings
+            found = self.along(oracle, routes).findings
         except (InputError, UnsupportedError):
             return None
         wanted = finding.kind, finding.tool, finding.symptom, finding.culprit
@@ -102,14 +121,8 @@ class Judge:
             return [name for name in self.toolbox.installed() if name in ("pocl", "intel", "oclgrind", "rusticl")]
         return list(finding.suspects[1:]) if finding.tool == "reference" else []
 
-    def _along(self, oracle: Oracle, routes: Sequence[Route]) -> Result:
+    def along(self, oracle: Oracle, routes: Sequence[Route]) -> Result:
         plans = [(route, stages) for route in routes for stages in self._variants(route, oracle.case)]
-        if oracle.status == "invalid":
-            skipped = (
-                _result(route, stages, Point((), None, status="not run", note="the input is not valid"))
-                for route, stages in plans
-            )
-            return Result("inconclusive", oracle, tuple(skipped), ())
         walk = Walk(self.toolbox, self.limits, oracle)
         points = [walk.follow(stages) for _, stages in plans]
         if (wider := _with_disputed_groups(oracle, points)) is not oracle:
@@ -125,6 +138,10 @@ class Judge:
             verdict = "disagree"
         elif oracle.status == "undefined":
             verdict = "undefined"
+        elif _only_validators(routes):
+            verdict = "agree" if any(point.status in ("ok", "gap") for point in points) else verdict
+        elif oracle.status == "invalid":
+            verdict = "inconclusive"
         elif by_vote:
             verdict = "agree" if agreed and len(agreed) == sum(bool(point.buffers) for point in points) else verdict
         elif agreed or any(not route.specs for route in routes):
@@ -151,11 +168,15 @@ class Judge:
             yield [(tool, flags[tool.name]) for tool in tools or ()]
 
 
+def _only_validators(routes: Sequence[Route]) -> bool:
+    return bool(routes) and all({*map(bare, route.specs)} == {VALIDATOR} for route in routes)
+
+
 def _result(route: Route, stages: Sequence[Stage], point: Point) -> RouteResult:
     stages = point.stages or stages
     labels = tuple(tool.label for tool, _ in stages)
     flags = {tool.name: flags for tool, flags in stages if flags}
-    return RouteResult(route, labels, flags, str(point.status), point.note, point.finding)
+    return RouteResult(route, labels, flags, str(point.status), point.note, point.finding, point.gaps)
 
 
 def _with_disputed_groups(oracle: Oracle, points: Sequence[Point]) -> Oracle:

@@ -18,7 +18,9 @@ class Kind(StrEnum):
     INVALID_OUTPUT = "invalid-output"
     CRASH = "crash"
     HANG = "hang"
+    FALSE_ACCEPT = "false-accept"
     FALSE_REJECT = "false-reject"
+    LATE_DIAGNOSTIC = "late-diagnostic"
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from spvfuzz.cases.case import Case, Language, Launch
 from spvfuzz.errors import SpvfuzzError, UnsupportedError
 from spvfuzz.judge import dialect, sampling, validity
 from spvfuzz.judge.signatures import first_error
+from spvfuzz.judge.standing import Standing
 from spvfuzz.llvm.reader import read
 from spvfuzz.reference.compare import against_header
 from spvfuzz.reference.options import Options, Origin
@@ -149,12 +150,28 @@ def _serialized(toolbox: Toolbox, case: Case, options: Options, limits: Limits) 
     return Oracle(replace(case, target_env=case.target_env or validity.universal((1, 6))), "unsupported", reason)
 
 
-def _validate(toolbox: Toolbox, case: Case, module: Module, limits: Limits) -> tuple[str, str | None]:
+def screen(toolbox: Toolbox, case: Case, limits: Limits) -> Oracle:
+    """For a module: whether it is valid by the rules as well as by the validator, and where. It is not evaluated."""
+    module = case.program
+    assert isinstance(module, Module)
+    env, complaint = _validate(toolbox, case, module, limits, by_rules=True)
+    case = replace(case, target_env=env)
+    if complaint == "":
+        return Oracle(case, "unsupported", "it is only validated", module)
+    return Oracle(case, "invalid", complaint or "spirv-val crashed or hung on it", module)
+
+
+def _validate(
+    toolbox: Toolbox, case: Case, module: Module, limits: Limits, by_rules: bool = False
+) -> tuple[str, str | None]:
     """The first environment that takes the module; failing that, the narrowest, and its complaint."""
     data = binary.encode(module)
     refusals = []
     for env in [case.target_env] if case.target_env else validity.environments(module):
-        complaint = validity.objection(toolbox, data, case, env, limits)
+        standing = Standing(toolbox, data, case, env, limits)
+        complaint = standing.objection
+        if by_rules:
+            complaint = first_error(complaint) if complaint else standing.breach or complaint
         if complaint == "":
             return env, complaint
         refusals.append((env, complaint))

@@ -1,5 +1,6 @@
 """Takes one case through routes, stage by stage, and finds the first stage that departs from the reference."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -12,13 +13,16 @@ from spvfuzz.errors import InputError, SetupError, SpvfuzzError
 from spvfuzz.judge import validity
 from spvfuzz.judge.finding import Finding, Kind
 from spvfuzz.judge.oracle import Oracle, interpret, relaxed
+from spvfuzz.judge.referee import rule_on
 from spvfuzz.judge.routes import form_of
 from spvfuzz.judge.signatures import first_error, generalise, symptom
+from spvfuzz.judge.standing import VALIDATOR, Standing
 from spvfuzz.llvm.reader import read
 from spvfuzz.reference.compare import Difference, differences, exact
 from spvfuzz.reference.options import Options, Origin
 from spvfuzz.reference.outcome import Outcome
 from spvfuzz.reference.value import Value
+from spvfuzz.rules.book import Violation
 from spvfuzz.spirv import binary
 from spvfuzz.spirv.module import Module
 from spvfuzz.tools import jobs
@@ -56,6 +60,7 @@ class Point:
     finding: Finding | None = None
     buffers: tuple[Mapping[int, bytes], ...] = ()  # what a driver gave
     to_vulkan: "Point | None" = None  # where a stage turned an OpenCL case into a Vulkan module
+    gaps: tuple[Violation, ...] = ()  # what a validator let through, as every release does
 
 
 class Walk:
@@ -76,6 +81,8 @@ class Walk:
         """Where the route ends. A prefix that another route has taken is not run again."""
         point = self._start
         for at, stage in enumerate(stages):
+            if self.oracle.status == "invalid" and stage[0].name != VALIDATOR:
+                return Point((), None, status="not run", note="the input is not valid")
             consumer = stages[at + 1][0].name if at + 1 < len(stages) else None
             consumer = consumer if stage[0].heeds(consumer) else None
             key = (id(point), stage, consumer)
@@ -91,6 +98,8 @@ class Walk:
         tool, flags = stage
         if point.finding is None or before.artifact is None:
             return point
+        if tool.name != VALIDATOR and (excuse := self._misled(before, point) or self._in_validator(before, point)):
+            return excuse
         if tool.name in _BUILT_ON_TRANSLATOR and before.artifact.form is Form.SPIRV:
             inner = self._in_translator(before)
             if inner and (inner.kind is Kind.WRONG_RESULT) == (point.finding.kind is Kind.WRONG_RESULT):
@@ -100,6 +109,46 @@ class Walk:
                 point, finding=replace(point.finding, culprit=self._culprit(before, tool, flags, point.finding))
             )
         return point
+
+    def _standing(self, artifact: Artifact, env: str) -> Standing:
+        return Standing(self.toolbox, artifact.data, self.case, env, self.limits)
+
+    def _misled(self, before: Point, point: Point) -> Point | None:
+        """No tool is at fault over a module that the released validator should not have let through."""
+        for source in (self._start, before):
+            if source.artifact and source.artifact.form is Form.SPIRV:
+                env = validity.output_environment(source.artifact.data, self.case, self.env, source.from_llvm)
+                standing = self._standing(source.artifact, env)
+                if not (breach := standing.breach):
+                    continue
+                if not (makers := tuple(stage for stage in source.stages if stage[0].name != VALIDATOR)):
+                    return Point(point.stages, None, status="unchecked", note=f"the input is not valid: {breach}")
+                title = standing.inspection.binding[0].title
+                evidence = f"{makers[-1][0].label} exits 0, but in its output {breach}"
+                return self._found(Point(makers, None, note=breach), Kind.INVALID_OUTPUT, f"breaks {title}", evidence)
+        return None
+
+    def _in_validator(self, before: Point, point: Point) -> Point | None:
+        """spirv-opt begins by running the validator of its own release, whose refusals are not its fault."""
+        tool = point.stages[-1][0]
+        if tool.name != "spirv-opt" or point.status != Kind.FALSE_REJECT:
+            return None
+        for validator in (f"{VALIDATOR}@{tool.version}", VALIDATOR):
+            with contextlib.suppress(SpvfuzzError):
+                inner = self.follow([*before.stages, (self.toolbox.get(validator), ())])
+                same = inner.finding and point.finding and inner.finding.symptom == point.finding.symptom
+                return replace(inner, stages=point.stages, note=f"{inner.note} (as spirv-val alone)") if same else None
+        return None
+
+    def _validated(self, before: Point, point: Point, job: Job, reply: Reply) -> Point:
+        tool = point.stages[-1][0]
+        ruling = rule_on(self._standing(job.input, job.target_env), tool, reply, bool(job.flags))
+        if ruling.symptom:
+            return self._found(
+                replace(point, note=ruling.note, unchecked=()), Kind(ruling.status), ruling.symptom, ruling.evidence
+            )
+        point = replace(before, stages=point.stages) if reply.status is Status.OK else point
+        return replace(point, status=ruling.status, note=ruling.note, gaps=ruling.gaps) if ruling.note else point
 
     def _in_translator(self, before: Point) -> Finding | None:
         try:
@@ -137,6 +186,8 @@ class Walk:
         reply = tool.run(job)
         if reply.status is Status.UNSUPPORTED:
             return replace(point, status="unsupported", note=first_error(reply.log) or reply.ending)
+        if tool.name == VALIDATOR and reply.status in (Status.OK, Status.REJECTED):
+            return self._validated(before, point, job, reply)
         if reply.status is not Status.OK:
             return self._failed(point, job, reply)
         if is_driver:

@@ -40,6 +40,7 @@ def record(file: str, result: Result) -> dict[str, Any]:
             for each in result.routes
         ],
         "findings": [finding.record(str(Path(file).absolute())) for finding in result.findings],
+        "gaps": [gap.record() for gap in result.gaps],
     }
 
 
@@ -70,6 +71,9 @@ def _row(each: RouteResult) -> list[Text]:
         gave = each.note or "the same" if each.status == "ok" else f"{each.status}: {each.note}"
         return [route, _plain(gave, _COLOURS.get(each.status, "yellow")), Text(), Text()]
     gave, expected = each.note, "a valid module" if finding.kind == "invalid-output" else "success"
+    expected = {"false-accept": "a refusal", "late-diagnostic": "an error from the front end"}.get(
+        finding.kind, expected
+    )
     if finding.differences:
         difference = finding.differences[0][1]
         gave, expected = f"arg {difference.arg}[{difference.element}] = {difference.actual}", difference.expected
