@@ -101,7 +101,7 @@ def _refused(standing: Standing, tool: Tool, reply: Reply) -> Ruling:
             return Ruling("unchecked", f"it is later than {standing.stock.label}, and may know more: {said}")
     witness = next((each for each in (standing.stock, *releases(standing.toolbox)) if standing.asked(each) == ""), None)
     reasons = filter(
-        None, (refutation or "it breaks no rule that spvfuzz knows", witness and f"{witness.label} accepts it")
+        None, (refutation or "it breaks no rule that spvfuzz knows", f"{witness.label} accepts it" if witness else "")
     )
     evidence = f"{tool.label} --target-env {standing.env}: {reply.ending}\n{reply.log.strip()[:4000]}"
     return Ruling(Kind.FALSE_REJECT, said, symptom(reply), f"{evidence}\nBut {'; '.join(reasons)}.")

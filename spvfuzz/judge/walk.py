@@ -1,6 +1,5 @@
 """Takes one case through routes, stage by stage, and finds the first stage that departs from the reference."""
 
-import contextlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -98,7 +97,7 @@ class Walk:
         tool, flags = stage
         if point.finding is None or before.artifact is None:
             return point
-        if tool.name != VALIDATOR and (excuse := self._misled(before, point) or self._in_validator(before, point)):
+        if tool.name != VALIDATOR and (excuse := self._misled(before, point)):
             return excuse
         if tool.name in _BUILT_ON_TRANSLATOR and before.artifact.form is Form.SPIRV:
             inner = self._in_translator(before)
@@ -126,18 +125,6 @@ class Walk:
                 title = standing.inspection.binding[0].title
                 evidence = f"{makers[-1][0].label} exits 0, but in its output {breach}"
                 return self._found(Point(makers, None, note=breach), Kind.INVALID_OUTPUT, f"breaks {title}", evidence)
-        return None
-
-    def _in_validator(self, before: Point, point: Point) -> Point | None:
-        """spirv-opt begins by running the validator of its own release, whose refusals are not its fault."""
-        tool = point.stages[-1][0]
-        if tool.name != "spirv-opt" or point.status != Kind.FALSE_REJECT:
-            return None
-        for validator in (f"{VALIDATOR}@{tool.version}", VALIDATOR):
-            with contextlib.suppress(SpvfuzzError):
-                inner = self.follow([*before.stages, (self.toolbox.get(validator), ())])
-                same = inner.finding and point.finding and inner.finding.symptom == point.finding.symptom
-                return replace(inner, stages=point.stages, note=f"{inner.note} (as spirv-val alone)") if same else None
         return None
 
     def _validated(self, before: Point, point: Point, job: Job, reply: Reply) -> Point:

@@ -4,7 +4,8 @@ import logging
 import re
 from dataclasses import dataclass
 
-from spvfuzz.rules import clients, control, decorations, entry_points  # noqa: F401 (they enter their rules, and import the rest)
+# Importing these enters their rules, and those of the modules that they import.
+from spvfuzz.rules import clients, control, decorations  # noqa: F401
 from spvfuzz.rules.environment import environment
 from spvfuzz.rules.facts import Facts
 from spvfuzz.rules.rule import RULES, Rule
@@ -17,8 +18,8 @@ __all__ = ["RULES", "Inspection", "Violation", "inspect"]
 _log = logging.getLogger(__name__)
 # The extensions that the rules take into account. Any other may lift any rule.
 _UNDERSTOOD = re.compile(
-    r"SPV_KHR_(storage_buffer_storage_class|no_integer_wrap_decoration|(8|16)bit_storage|variable_pointers|float_controls"
-    r"|vulkan_memory_model|non_semantic_info|bit_instructions|linkonce_odr|expect_assume|integer_dot_product"
+    r"SPV_KHR_(storage_buffer_storage_class|no_integer_wrap_decoration|(8|16)bit_storage|variable_pointers"
+    r"|float_controls|vulkan_memory_model|non_semantic_info|bit_instructions|linkonce_odr|expect_assume|integer_dot_product"
     r"|physical_storage_buffer|shader_ballot|subgroup_vote|subgroup_rotate|uniform_group_instructions)"
     r"|SPV_EXT_shader_atomic_float_(add|min_max)|SPV_GOOGLE_(decorate_string|hlsl_functionality1|user_type)"
 )

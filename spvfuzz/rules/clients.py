@@ -76,7 +76,7 @@ def opencl_models(facts: Facts) -> Iterator[Offence]:
     "OpCapability {Float16,Float64,Int64Atomics,Vector16,ImageBasic,GenericPointer,Groups,Pipes,Matrix,"
     "SubgroupDispatch}",
     holds="opencl",
-    says=r"Capability (Float16|Float64|Int8|Int16|Int64Atomics|Vector16|GenericPointer|Groups) is not allowed by OpenCL",
+    says=r"Capability (Float(16|64)|Int(8|16|64Atomics)|Vector16|GenericPointer|Groups) is not allowed by OpenCL",
 )
 def opencl_capability(facts: Facts) -> Iterator[Offence]:
     """A capability of SPIR-V 1.0 to 1.2 is declared only if that version of OpenCL can have it."""
@@ -116,7 +116,8 @@ def opencl_builtin(facts: Facts) -> Iterator[Offence]:
 
 @rule(
     "OpenCL environment, Kernels",
-    '%t = OpUndef %{T=uint,v2float,bool,ptr_Workgroup_uint,ptr_Function_uint,arr2_uint}; OpEntryPoint Kernel %f "other";'
+    "%t = OpUndef %{T=uint,v2float,bool,ptr_Workgroup_uint,ptr_Function_uint,arr2_uint};"
+    + 'OpEntryPoint Kernel %f "other";'
     + _OTHER_ENTRY,
     holds="opencl",
     tolerated=True,

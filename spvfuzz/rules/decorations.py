@@ -11,7 +11,8 @@ from spvfuzz.spirv.module import Inst
 _WRAPPING = ("OpIAdd", "OpISub", "OpIMul", "OpShiftLeftLogical", "OpExtInst", "OpSpecConstantOp")
 _NUMERIC_CONVERSIONS = ("OpConvertFToU", "OpConvertFToS", "OpUConvert", "OpSConvert", "OpSpecConstantOp")
 _NO_WRAP = 'OpExtension "SPV_KHR_no_integer_wrap_decoration";'
-_VALUES = """%sum = OpIAdd %uint %uint_1 %uint_2; %negated = OpSNegate %uint %uint_1; %ratio = OpUDiv %uint %uint_1 %uint_2
+_VALUES = """%sum = OpIAdd %uint %uint_1 %uint_2; %negated = OpSNegate %uint %uint_1
+    %ratio = OpUDiv %uint %uint_1 %uint_2
     %real = OpFAdd %float %float_1 %float_2; %whole = OpConvertFToS %uint %real; %back = OpConvertSToF %float %whole;"""
 _MAY_REPEAT = ("FuncParamAttr", "UserSemantic", "UserTypeGOOGLE")
 _EXCLUSIVE = ({"Block", "BufferBlock"}, {"RowMajor", "ColMajor"}, {"Restrict", "Aliased"})

@@ -158,7 +158,8 @@ def _reached(facts: Facts, inst: Inst) -> Id:
 @rule(
     "SPIR-V 3.3.8",
     """%S = OpTypeStruct %float %arr2_uint
-    %p = OpAccessChain %ptr_Function_uint %var_Function_S {%uint_1,%uint_2,%spec_uint_1,%any_uint,%ulong_1,%ushort_1} {%uint_1,%any_ushort,%float_1,%uint_1 %uint_0,}""",
+    %p = OpAccessChain %ptr_Function_uint %var_Function_S {%uint_1,%uint_2,%spec_uint_1,%any_uint,%ulong_1,%ushort_1} \
+    {%uint_1,%any_ushort,%float_1,%uint_1 %uint_0,}""",
     "%p = {OpAccessChain,OpInBoundsAccessChain} %ptr_{Function,Workgroup}_{uint,float} %var_Function_v4uint %uint_3",
     "%p = OpInBoundsPtrAccessChain %ptr_CrossWorkgroup_uint %var_CrossWorkgroup_uint {%uint_0,%uchar_0,%float_0,%true}",
     "%c = OpSpecConstantOp %ptr_CrossWorkgroup_{uint,float} AccessChain %var_CrossWorkgroup_arr2_uint %uint_1",

@@ -23,10 +23,10 @@ _SIZES = {
 }
 _MAY_REPEAT = ("OpTypeArray", "OpTypeRuntimeArray", "OpTypeStruct", "OpTypePointer", "OpTypeForwardPointer")
 _NO_NULL = ("OpTypeVoid", "OpTypeFunction", "OpTypeImage", "OpTypeSampler", "OpTypeSampledImage", "OpTypeOpaque")
-_FOLDED = """SConvert FConvert SNegate Not IAdd ISub IMul UDiv SDiv UMod SRem SMod ShiftRightLogical ShiftRightArithmetic
-    ShiftLeftLogical BitwiseOr BitwiseXor BitwiseAnd VectorShuffle CompositeExtract CompositeInsert LogicalOr LogicalAnd
-    LogicalNot LogicalEqual LogicalNotEqual Select IEqual INotEqual ULessThan SLessThan UGreaterThan SGreaterThan
-    ULessThanEqual SLessThanEqual UGreaterThanEqual SGreaterThanEqual"""
+_FOLDED = """SConvert FConvert SNegate Not IAdd ISub IMul UDiv SDiv UMod SRem SMod ShiftRightLogical
+    ShiftRightArithmetic ShiftLeftLogical BitwiseOr BitwiseXor BitwiseAnd VectorShuffle CompositeExtract CompositeInsert
+    LogicalOr LogicalAnd LogicalNot LogicalEqual LogicalNotEqual Select IEqual INotEqual ULessThan SLessThan
+    UGreaterThan SGreaterThan ULessThanEqual SLessThanEqual UGreaterThanEqual SGreaterThanEqual"""
 _FOLDED_IN_KERNELS = """ConvertFToS ConvertSToF ConvertFToU ConvertUToF UConvert ConvertPtrToU ConvertUToPtr
     GenericCastToPtr PtrCastToGeneric Bitcast FNegate FAdd FSub FMul FDiv FRem FMod AccessChain InBoundsAccessChain
     PtrAccessChain InBoundsPtrAccessChain"""
