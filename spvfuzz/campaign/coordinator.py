@@ -13,6 +13,7 @@ from typing import Any
 
 import msgspec
 
+from spvfuzz.campaign.corpus import Corpus
 from spvfuzz.campaign.fuzzing import Fuzzer
 from spvfuzz.campaign.ledger import Ledger
 from spvfuzz.campaign.progress import Progress
@@ -24,10 +25,12 @@ from spvfuzz.campaign.tasks import Batch, Checked, Confirmed, Refuted, Spent, Tr
 from spvfuzz.campaign.triage import triage
 from spvfuzz.campaign.workers import Finished, Pool, logging_to
 from spvfuzz.judge.check import Judge
+from spvfuzz.reduce.recipe import load_recipe
 from spvfuzz.tools.tool import Flags
 
 LOG = "campaign.log"
 _RESAMPLING_SHARE = 0.2  # of the CPU, for reducing further samples of a provisional signature
+_MUTANTS, _MUTANTS_WITH_CORPUS = 0.1, 0.6
 _SHORTEST_REDUCTION = 8.0
 _LAST_CASE, _LAST_WRITE_UP = 3.0, 20.0  # seconds for which work that overruns is waited for
 _log = logging.getLogger(__name__)
@@ -41,6 +44,8 @@ class Orders:
     jobs: int = 1
     reduce: bool = True
     corpus: Sequence[Path] = ()
+    mutants: float | None = None  # their share of each stream; None for the usual one
+    seeds: bool = True
     flags: Mapping[str, Flags] = field(default_factory=dict)
     target_env: str | None = None
 
@@ -56,13 +61,17 @@ class Campaign:
     ) -> None:
         self._judge, self._store, self._orders, self._progress = judge, store, orders, progress
         self._fuzzer = Fuzzer(judge, {stream.key: stream for stream in streams}, orders.flags, orders.target_env)
-        self._ledger = Ledger(store)
+        self._ledger, self._recipe = Ledger(store), load_recipe("fast")
+        self._postponed: list[str] = []  # buckets whose triage failed, left in the queue for the next run
         self.seed: int = store.get("seed", secrets.randbelow(10**9)) if orders.seed is None else orders.seed
         store.put("seed", self.seed)
         store.put(
             "tools", {tool.spec: [tool.version, str(tool.release.path)] for each in streams for tool in each.tools}
         )
-        self._scheduler = Scheduler(store, streams, orders.corpus, self.seed, timed=orders.seconds < math.inf)
+        self.corpus = Corpus(store, orders.corpus, orders.seeds)
+        usual = _MUTANTS_WITH_CORPUS if orders.corpus else _MUTANTS
+        mutants = usual if orders.mutants is None else orders.mutants
+        self._scheduler = Scheduler(store, streams, self.corpus, mutants, self.seed, timed=orders.seconds < math.inf)
         self.totals = msgspec.convert(store.get("totals", {}), Totals)
         self._goal = self.totals.cases + orders.cases
         self._cpu = {"all": 0.0, "resampling": 0.0, "triage": 0.0}
@@ -72,7 +81,7 @@ class Campaign:
     def _perform(self, task: Batch | Triage) -> Iterator[Any]:
         """In a worker."""
         own, tools = time.process_time(), self._judge.toolbox.cpu
-        yield from self._fuzzer.run(task) if isinstance(task, Batch) else triage(self._judge, task)
+        yield from self._fuzzer.run(task) if isinstance(task, Batch) else triage(self._judge, self._recipe, task)
         yield Spent(time.process_time() - own, self._judge.toolbox.cpu - tools)
 
     def run(self) -> None:
@@ -135,7 +144,7 @@ class Campaign:
     def _next_triage(self, fuzzing: bool) -> Triage | None:
         orders, left = self._orders, self._end - time.monotonic()
         busy = [task.hit.bucket for task in self._pool.tasks if isinstance(task, Triage)]
-        waiting = self._ledger.waiting(busy)
+        waiting = self._ledger.waiting([*busy, *self._postponed])
         if not orders.reduce:  # what is confirmed stays in the queue for a later run that reduces
             new = [hit for hit, _ in waiting if not self._ledger.is_reported(hit.bucket)]
             return Triage(new[0], True, None) if new else None
@@ -179,6 +188,7 @@ class Campaign:
     def _take_fuzzing(self, batch: Batch, report: object) -> None:
         if isinstance(report, Checked):
             self.totals.cases += report.origin.bodies if report.routes else 0
+            self.totals.mutants += bool(report.routes and report.origin.mutate)
             for route in report.routes:
                 self.totals.routes[route] = self.totals.routes.get(route, 0) + report.origin.bodies
             for hit in report.hits:
@@ -203,9 +213,9 @@ class Campaign:
             self._ledger.refute(bucket)
             self._ledger.back_off(bucket)
         elif isinstance(report, Finished):
-            if report.error:
-                self._ledger.back_off(bucket)
-            if task.seconds is not None or not self._ledger.is_reported(bucket):
+            if report.error and task.first:
+                self._postponed.append(bucket)
+            elif task.seconds is not None or not self._ledger.is_reported(bucket):
                 self._ledger.done(bucket)
 
     @property

@@ -4,12 +4,14 @@ import logging
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from random import Random
 
 from spvfuzz.campaign.streams import Stream
-from spvfuzz.campaign.tasks import Batch, Checked, Hit, Origin
+from spvfuzz.campaign.tasks import BarrenError, Batch, Checked, Hit, Origin
 from spvfuzz.errors import SetupError, SpvfuzzError
 from spvfuzz.judge.check import Judge
+from spvfuzz.judge.mutants import Breeder, UnfitError
 from spvfuzz.judge.routes import Route, bare
 from spvfuzz.judge.signatures import generalise
 from spvfuzz.tools.tool import Flags
@@ -24,6 +26,10 @@ class Fuzzer:
     flags: Mapping[str, Flags]  # those that the user fixed
     target_env: str | None
 
+    @cached_property
+    def _breeder(self) -> Breeder:
+        return Breeder(self.judge)
+
     def run(self, batch: Batch) -> Iterator[Checked]:
         for origin in batch.origins:
             if time.monotonic() > batch.deadline:
@@ -32,22 +38,30 @@ class Fuzzer:
                 yield self._check(origin, self.streams[batch.stream] if batch.stream else None)
             except SetupError:
                 raise
+            except UnfitError as error:
+                yield Checked(origin, unfit=(error.kind, str(error)))
+            except BarrenError:
+                yield Checked(origin)
             except Exception as error:  # one case is lost, not the night
                 _log.warning("%r: %s", origin, error, exc_info=not isinstance(error, SpvfuzzError))
                 yield Checked(origin, error=str(error) or repr(error))
 
     def _check(self, origin: Origin, stream: Stream | None) -> Checked:
-        case, generated = origin.make()
+        oracle = origin.examined(self._breeder, self.target_env) if origin.file or origin.mutate else None
+        case, generated = (oracle.case, None) if oracle else origin.make(self._breeder, self.target_env)
         case = replace(case, target_env=self.target_env or case.target_env)
         routes: Sequence[Route]
         if stream:
-            rng = Random(origin.seed)
+            rng = Random(origin.seed + origin.mutant)
             flags = {tool.name: tool.random_flags(rng, case) for tool in stream.tools} | dict(self.flags)
             routes = [replace(route, flags=flags) for route in stream.routes]
         else:
             every = dict.fromkeys(route.specs for each in self.streams.values() for route in each.routes)
             routes = [Route(specs, {**case.flags, **self.flags}, optional=True) for specs in every]
-        result = self.judge.check(case, routes, generated.outcome if generated else None)
+        if oracle and origin.mutate:
+            result = self.judge.along(oracle, routes)
+        else:
+            result = self.judge.check(case, routes, generated.outcome if generated else None)
         judged = [str(each.route) for each in result.routes if each.status == "ok" or each.finding]
         declined = [
             (bare(each.stages[-1]), generalise(each.note))

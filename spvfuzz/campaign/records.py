@@ -34,8 +34,9 @@ class Totals:
     """Over all the runs in a folder."""
 
     cases: int = 0
+    mutants: int = 0  # of those cases
     seconds: float = 0
     own: float = 0  # CPU seconds
     tools: float = 0
-    errors: int = 0  # cases lost to unreadable files or to spvfuzz's own faults
+    errors: int = 0  # cases lost to spvfuzz's own faults
     routes: dict[str, int] = field(default_factory=dict)

@@ -34,6 +34,8 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     time: str | None = None
     timeout: str | None = None
     memory: str | None = None
+    mutants: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None  # their share of each stream's CPU time
+    seeds: bool = True  # whether the shipped seed corpus is mutated too
 
 
 def _nearest(word: str, known: list[str]) -> str:

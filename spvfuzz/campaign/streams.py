@@ -37,6 +37,7 @@ _NEEDS = {
     "atomic-orders": ("__opencl_c_atomic_order_seq_cst",),
 }
 _MODULES_NEED = {
+    "spec-initialisers": _NEEDS["program-scope-variables"],
     "bit-fields": ("cl_khr_extended_bit_ops",),
     "no-wrap": ("cl_khr_spirv_no_integer_wrap_decoration",),
 }

@@ -1,34 +1,62 @@
 """What a campaign asks of its workers, and what they report."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from spvfuzz.campaign.records import Filed
 from spvfuzz.cases import files
 from spvfuzz.cases.case import Case
+from spvfuzz.errors import SpvfuzzError
 from spvfuzz.generate.cases import Generated, generate
 from spvfuzz.generate.features import Profile
+from spvfuzz.judge.mutants import Breeder, load_corpus_file
+from spvfuzz.judge.oracle import Oracle
+from spvfuzz.mutate.catalog import Mode
 from spvfuzz.tools.tool import Flags
+
+
+class BarrenError(SpvfuzzError):
+    """A parent gave no mutant for this seed."""
 
 
 @dataclass(frozen=True)
 class Origin:
-    """Enough to have a case again: a corpus file, or what the generator was given."""
+    """Enough to have a case again: a corpus file, or what the generator was given, and how to mutate either."""
 
     file: str | None = None
     language: str = ""
     seed: int = 0
     bodies: int = 1
     profile: Profile = field(default_factory=Profile)
+    mutate: Mode | None = None
+    mutant: int = 0  # its seed
+    donor: str | None = None  # a corpus file to splice from
 
-    def make(self) -> tuple[Case, Generated | None]:
+    def make(self, breeder: Breeder, target_env: str | None) -> tuple[Case, Generated | None]:
+        if self.mutate:
+            return self.examined(breeder, target_env).case, None
         if self.file:
             return files.load(self.file), None
         generated = generate(self.language, self.seed, bodies=self.bodies, profile=self.profile)
         return generated.case, generated
 
+    def examined(self, breeder: Breeder, target_env: str | None) -> Oracle:
+        """A mutant or a corpus file, with its answer. Raises UnfitError, or BarrenError."""
+        if self.file and not self.mutate:
+            return breeder.examine(load_corpus_file(self.file, target_env))
+        if self.file:
+            parent = breeder.corpus_parent(self.file, target_env)
+        else:
+            case = replace(self, mutate=None).make(breeder, target_env)[0]
+            parent = breeder.adopt(replace(case, target_env=target_env or case.target_env))
+        donors = [self.donor] if self.donor and breeder.is_fit(self.donor) else []
+        if not (mutant := self.mutate and breeder.breed(parent, self.mutate, self.mutant, donors=donors)):
+            raise BarrenError("every mutant was dropped")
+        return mutant.oracle
+
     def __repr__(self) -> str:
-        return self.file or f"{self.language}, seed {self.seed}, {self.bodies} bodies"
+        parent = self.file or f"{self.language}, seed {self.seed}, {self.bodies} bodies"
+        return f"{parent}, {self.mutate} mutant {self.mutant}" if self.mutate else parent
 
 
 @dataclass(frozen=True)
@@ -66,6 +94,7 @@ class Checked:
     hits: tuple[Hit, ...] = ()
     declined: tuple[tuple[str, str], ...] = ()  # a tool, and why it gave no verdict
     error: str | None = None
+    unfit: tuple[str, str] | None = None  # the kind of reason why a file or a parent was skipped, and the reason
 
 
 @dataclass(frozen=True)

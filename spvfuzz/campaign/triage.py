@@ -11,10 +11,11 @@ from spvfuzz.cases.case import Case
 from spvfuzz.judge.check import Judge, Result
 from spvfuzz.judge.duplicates import refine
 from spvfuzz.judge.finding import Finding, Kind, size
+from spvfuzz.judge.mutants import Breeder
 from spvfuzz.judge.reproduction import reproduction
 from spvfuzz.judge.routes import form_of, parse_route
 from spvfuzz.reduce.findings import reduce_finding
-from spvfuzz.reduce.recipe import load_recipe
+from spvfuzz.reduce.recipe import Recipe
 from spvfuzz.tools import scratch
 
 _FILL = b"\x11"
@@ -77,10 +78,10 @@ def _made_visible(judge: Judge, finding: Finding) -> Finding:
     return judge.reproduces(finding, replace(finding.case, launches=tuple(launches))) or finding
 
 
-def triage(judge: Judge, task: Triage) -> Iterator[Confirmed | Refuted]:
+def triage(judge: Judge, recipe: Recipe, task: Triage) -> Iterator[Confirmed | Refuted]:
     """First the finding as it is, so that an interrupted reduction loses nothing; then the reduced one."""
     hit = task.hit
-    case, generated = hit.origin.make()
+    case, generated = hit.origin.make(Breeder(judge), hit.target_env)
     case = replace(case, route=hit.route, flags=hit.flags, target_env=hit.target_env)
     for tool in judge.toolbox.chain(parse_route(hit.route).specs, form_of(case)) or ():
         tool.close()  # nothing that earlier cases left in a driver may play a part
@@ -93,7 +94,7 @@ def triage(judge: Judge, task: Triage) -> Iterator[Confirmed | Refuted]:
     if task.seconds is None:
         return
     deadline = time.monotonic() + task.seconds
-    reduction = reduce_finding(judge, finding, generated, recipe=load_recipe("fast"), jobs=1, deadline=deadline)
+    reduction = reduce_finding(judge, finding, generated, recipe=recipe, jobs=1, deadline=deadline)
     if not reduction.rate:
         yield Refuted("the reducer could not have it again")
         return

@@ -41,12 +41,18 @@ def _print_summary(campaign: "Campaign", findings: "list[Stored]", out: Path, as
             "findings": [finding.record() for finding in findings],
             "seed": campaign.seed,
             "errors": totals.errors,
+            "mutants": totals.mutants,
+            "skipped": campaign.corpus.skipped,
             "unconfirmed": campaign.unconfirmed,
         }
         print(json.dumps(summary))
         return
     routes = ", ".join(f"{count:,} on {route}" for route, count in totals.routes.items())
     typer.echo(f"\n{totals.cases:,} cases in {totals.seconds:.0f} s" + (f": {routes}" if routes else ""))
+    if totals.mutants:
+        typer.echo(f"{totals.mutants:,} of them were mutants")
+    if skipped := ", ".join(f"{count:,} {kind}" for kind, count in campaign.corpus.skipped.items()):
+        typer.echo(f"Corpus files that were skipped: {skipped}; {out / 'campaign.log'} names them")
     if totals.errors:
         typer.echo(f"{totals.errors} could not be checked; {out / 'campaign.log'} says why")
     if campaign.unconfirmed:
@@ -65,7 +71,9 @@ def command(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where findings go; the same one resumes.")] = Path(
         "spvfuzz-out"
     ),
-    corpus: Annotated[list[Path] | None, typer.Option(metavar="DIR", help="Check these case files first.")] = None,
+    corpus: Annotated[
+        list[Path] | None, typer.Option(metavar="DIR", help="Check these files, then mutate them.")
+    ] = None,
     no_reduce: Annotated[bool, typer.Option("--no-reduce", help="Keep findings as they were found.")] = False,
     route: options.Routes = None,
     tool: options.Tools = None,
@@ -106,6 +114,8 @@ def command(
             jobs=jobs or (len(psutil.Process().cpu_affinity()) if psutil.LINUX else os.cpu_count() or 1),
             reduce=not no_reduce,
             corpus=_corpus(corpus or []),
+            mutants=settings.mutants,
+            seeds=settings.seeds,
             flags=parse_flags(flags or [], toolbox),
             target_env=target_env and target_env.lower(),
         )

@@ -84,7 +84,7 @@ def test_real_faults_in_a_corpus(cli, tmp_path):
         cli, "--route", "clang,llvm-spirv@19", "--route", "llvm-spirv@19", *files, "--cases", 2, "-j1", "--no-reduce"
     )
     assert sorted(finding["kind"] for finding in summary["findings"]) == ["false-reject", "invalid-output"]
-    assert summary["errors"] == 1
+    assert (summary["errors"], summary["skipped"]) == (0, {"unreadable": 1})
     for finding in summary["findings"]:
         pasted = paste(cli("show", "out", finding["id"]).stdout)
         assert pasted.returncode and finding["signature"][:40] in pasted.stderr
