@@ -63,7 +63,7 @@ def dialect_of(case: Case) -> Dialect:
     return Dialect.KERNEL if case.language is Language.LLVM else Dialect.OPENCL_C
 
 
-def load_corpus_file(path: str) -> Case:
+def load_corpus_file(path: str, target_env: str | None = None) -> Case:
     """A file from a folder that may hold anything, such as another project's tests."""
     try:
         case = files.load(path)
@@ -71,7 +71,7 @@ def load_corpus_file(path: str) -> Case:
         raise UnfitError("unreadable", str(error).removeprefix(f"{path}: ")) from None
     if case.expect_build_fail or _NEGATIVE.search(read_bytes(Path(path), MAX_FILE_BYTES)):
         raise UnfitError("invalid", "it is a test that is meant to fail")
-    return case
+    return replace(case, target_env=target_env or case.target_env)
 
 
 def same_answer(before: Oracle, after: Oracle) -> bool:
@@ -84,14 +84,15 @@ def same_answer(before: Oracle, after: Oracle) -> bool:
 
 
 class Breeder:
-    def __init__(self, judge: Judge, target_env: str | None = None) -> None:
-        self._judge, self._target_env = judge, target_env
-        self.corpus_parent = lru_cache(_PARENTS)(lambda path: self.adopt(load_corpus_file(path)))
+    def __init__(self, judge: Judge) -> None:
+        self._judge = judge
+        self._last: tuple[Case, Oracle] | None = None
+        self.corpus_parent = lru_cache(_PARENTS)(lambda path, env=None: self.adopt(load_corpus_file(path, env)))
 
     def examine(self, case: Case) -> Oracle:
         """Raises UnfitError if the case is invalid or undefined, or at odds with its own header."""
         try:
-            oracle = self._judge.consult(replace(case, target_env=self._target_env or case.target_env))
+            oracle = self._judge.consult(case)
         except InputError as error:
             raise UnfitError("unreadable", str(error)) from None
         if oracle.status in ("invalid", "undefined"):
@@ -107,6 +108,12 @@ class Breeder:
             case = self._translated(case)
         if case.language not in (Language.SPIRV, Language.OPENCL_C):
             raise UnfitError("unsupported", "the mutators take SPIR-V, OpenCL C and LLVM IR")
+        if self._last and self._last[0] == case:  # a campaign takes several mutants from each generated case
+            return self._last[1]
+        self._last = case, self._adopted(case)
+        return self._last[1]
+
+    def _adopted(self, case: Case) -> Oracle:
         parent = self.examine(case)
         if parent.status != "ok":
             raise UnfitError("unsupported", f"the reference has no answer for it: {parent.reason}")
@@ -115,6 +122,12 @@ class Breeder:
         if isinstance(case.program, Module):  # with the ids that it would have as a file, since they choose the places
             return replace(parent, case=replace(parent.case, program=text.parse(text.render(case.program))))
         return self._expanded(parent) if _MACROS.search(case.program) else parent
+
+    def is_fit(self, path: str) -> bool:
+        try:
+            return bool(self.corpus_parent(path))
+        except UnfitError:
+            return False
 
     def _translated(self, case: Case) -> Case:
         """What the translator makes of the IR is a parent in its own right, whether or not it means the same."""
@@ -154,7 +167,7 @@ class Breeder:
     def _applied(self, case: Case, mutation: Mutation) -> Case | None:
         def donor() -> Case:
             if mutation.donor:
-                return self.adopt(files.load(mutation.donor)).case
+                return self.corpus_parent(mutation.donor).case
             return generate(dialect_of(case), mutation.seed).case
 
         return catalog.applied(case, mutation, donor)

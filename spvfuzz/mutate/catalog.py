@@ -71,7 +71,7 @@ def applied(case: Case, mutation: Mutation, donor: Callable[[], Case] | None = N
     if case.language is Language.SPIRV:
         bench = Bench(case, dice, donor)
         patch = mutator.spirv(bench)
-        return patch and bench.apply([patch], sweep=False)
+        return bench.apply([patch], sweep=False) if patch else None
     text = mutator.c(Page(case, dice, donor)) if mutator.c else None
     return None if text is None else replace(case, program=text, twin=None)
 
