@@ -22,7 +22,7 @@ from spvfuzz.reference.run import evaluate
 from spvfuzz.tools.base import Artifact, Form, Job, Limits, Status
 from spvfuzz.tools.toolbox import Toolbox
 
-LIMITS = Limits(seconds=30)
+LIMITS = Limits(seconds=15)
 DRIVERS = ("pocl POCL_WORK_GROUP_METHOD=cbs", "oclgrind")  # the default method of PoCL 7.1 crashes on most kernels
 
 
@@ -50,6 +50,8 @@ def compare(toolbox: Toolbox, driver: str, case: Case, outcome: Outcome) -> str:
     reply = toolbox.get(name).run(Job(source, case, "opencl1.2", tuple(flags), limits=LIMITS))
     if reply.status is not Status.OK:
         return reply.status
+    if outcome.status != "ok":
+        return "ends"
     actual = {index: exact(data) for index, data in reply.buffers[0].items()}
     return "differs" if differences(outcome.buffers, actual, case.launches[0]) else "agrees"
 
@@ -60,6 +62,7 @@ def main() -> None:
     parser.add_argument("--driver", action="append", help="a name, then any flags; repeatable")
     parser.add_argument("--items", type=int, default=4, help="work-items in the group")
     arguments = parser.parse_args()
+    drivers = arguments.driver or DRIVERS
     totals: Counter[str] = Counter()
     seconds = 0.0
     with Toolbox() as toolbox:
@@ -72,9 +75,9 @@ def main() -> None:
             if outcome.status == "ok":
                 if outcome.buffers[0].cause is not None:
                     results.append("result not exact")
-                results += [
-                    f"{driver} {compare(toolbox, driver, case, outcome)}" for driver in arguments.driver or DRIVERS
-                ]
+                results += [f"{driver} {compare(toolbox, driver, case, outcome)}" for driver in drivers]
+            elif outcome.steps > Options.max_steps:  # Csmith does not promise that its loops end
+                results.append(f"over the step budget, {drivers[0]} {compare(toolbox, drivers[0], case, outcome)}")
             totals.update(["kernels", *results])
             print(path.name, *results, outcome.explain(), sep="; ", flush=True)
     for name, count in sorted(totals.items()):

@@ -1,5 +1,6 @@
 """LLVM's intrinsic functions. Those on integers work at any width, so most are spelled out in core instructions."""
 
+import re
 from collections.abc import Callable
 from functools import partial, reduce
 
@@ -12,6 +13,7 @@ from spvfuzz.llvm.types import MACHINE_WIDTHS
 # These say nothing that changes a result, and some take metadata, which is no value.
 IGNORED = ("llvm.dbg.", "llvm.experimental.noalias.", "llvm.donothing", "llvm.sideeffect", "llvm.prefetch")
 
+_TYPE_SUFFIX = re.compile(r"\.[vifp]\d")
 _SAME_IN_OPENCL = (
     "acos asin atan atan2 ceil copysign cos cosh exp exp10 exp2 fabs floor fma ldexp log log10 log2 pow rint round "
     "sin sinh sqrt tan tanh trunc"
@@ -223,6 +225,7 @@ _BY_NAME: dict[str, Lowering] = {
     **dict.fromkeys(
         (
             "expect",
+            "expect.with.probability",
             "annotation",
             "ptr.annotation",
             "launder.invariant.group",
@@ -231,10 +234,12 @@ _BY_NAME: dict[str, Lowering] = {
         ),
         lambda out, call: call.args[0],
     ),
-    **dict.fromkeys(("is.constant", "var.annotation", "invariant.end"), builtins.no_effect),
+    **dict.fromkeys(("var.annotation", "invariant.end"), builtins.no_effect),
     **dict.fromkeys(
         ("trap", "ubsantrap"), lambda out, call: out.effect("OpAssumeTrueKHR", out.constant(out.types.boolean, 0))
     ),
+    # Each optimiser may answer differently.
+    "is.constant": lambda out, call: out.op("OpFreeze", call.type, out.special("OpUndef", call.type)),
     "invariant.start": lambda out, call: out.special("OpConstantNull", call.type),
     "abs": _on_integers(_abs, flags=1),
     "fshl": _on_integers(partial(_funnel, True)),
@@ -255,7 +260,5 @@ _BY_NAME: dict[str, Lowering] = {
 
 def find(symbol: str) -> tuple[str, Lowering] | None:
     """The name and lowering of an intrinsic, whose symbol goes on with the types that it is used at."""
-    name = symbol.removeprefix("llvm.")[:200]
-    while name and name not in _BY_NAME:
-        name = name.rpartition(".")[0]
-    return (name, _BY_NAME[name]) if name else None
+    name = _TYPE_SUFFIX.split(symbol.removeprefix("llvm."), maxsplit=1)[0].removesuffix(".inline")
+    return (name, _BY_NAME[name]) if name in _BY_NAME else None

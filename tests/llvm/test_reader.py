@@ -171,6 +171,11 @@ def test_undefined_behaviour(kernels, body, reason):
     assert reason in outcome.reason
 
 
+def test_whether_a_value_is_constant_is_left_open(kernels):
+    body = "%known = call i1 @llvm.is.constant.i64(i64 %a64)\nbr i1 %known, label %x, label %x\nx:"
+    assert kernels.outcome(body).status == "inconclusive"
+
+
 def test_a_fault_names_its_source_line(kernels):
     before = """!1 = !DIFile(filename: "a, b.cl", directory: "/")
                 !2 = distinct !DISubprogram(name: "k", file: !1, line: 3)
@@ -215,6 +220,7 @@ def test_only_kernels_that_reach_something_unknown_are_refused(kernels):
         ("call void @odd()", UNKNOWN, "read_imagef"),
         ("%r = call i32 @max(i32 1, i32 2)", "", "the function max"),
         ("%r = call i32 @llvm.vscale.i32()", "", "llvm.vscale"),
+        ("call void @llvm.memset.pattern.p0.i32.i64(ptr null, i32 1, i64 0, i1 false)", "", "memset.pattern"),
         ("%r = fadd fp128 undef, undef", "", "fp128"),
         ("%r = load i32, ptr addrspace(1) @x", "@x = external addrspace(1) global i32, align 4", "external variable"),
         ("%r = add i32 %missing, 1", "", "cannot read"),
