@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -27,6 +28,15 @@ def _list_mutators(asked: bool) -> None:
         raise typer.Exit
 
 
+def _invalidated(case: "Case", seed: int) -> "Case | None":
+    from spvfuzz.mutate.invalidate import invalidated
+
+    try:
+        return invalidated(case, seed)
+    except InputError as error:
+        raise InputError(f"{case.file}: {error}") from None
+
+
 def _maker(
     breeder: "Breeder", case: "Case", mode: str, only: list[str], donors: list[str]
 ) -> "Callable[[int], Case | None]":
@@ -34,8 +44,12 @@ def _maker(
     from spvfuzz.judge.mutants import UnfitError, dialect_of
     from spvfuzz.mutate.catalog import names
 
-    parent = breeder.adopt(case)
-    known = names(parent.case.language, "preserve" if mode == "preserve" else "change")
+    if mode == "invalidate":
+        if only or donors:
+            raise InputError("--only and --with are for --mode preserve and --mode change")
+        return partial(_invalidated, case)
+    parent, keeps = breeder.adopt(case), mode == "preserve"
+    known = names(parent.case.language, "preserve" if keeps else "change")
     if unknown := [name for name in only if name not in known]:
         raise InputError(f"--mode {mode} has no mutator {unknown[0][:40]!r} for this file; it has {', '.join(known)}")
     for donor in donors:
@@ -46,8 +60,8 @@ def _maker(
             raise InputError(f"--with {donor}: {error}") from None
 
     def make(seed: int) -> "Case | None":
-        mutant = breeder.breed(parent, "preserve" if mode == "preserve" else "change", seed, only, donors)
-        return mutant and mutant.case
+        mutant = breeder.breed(parent, "preserve" if keeps else "change", seed, only, donors)
+        return mutant.case if mutant else None
 
     return make
 
@@ -65,14 +79,14 @@ def _replayed(breeder: "Breeder", case: "Case", mutant: Path, dropped: list[int]
         raise InputError(f"--drop takes a number from 1 to {len(mutations)}, as many mutations as {mutant} records")
     kept = [mutation for number, mutation in enumerate(mutations, 1) if number not in dropped]
     again = breeder.replay(breeder.adopt(case), kept)
-    return again and again.case
+    return again.case if again else None
 
 
 def _write(make: "Callable[[int], Case | None]", seed: int, count: int, stem: Path) -> int:
     """Mutants that differ from one another, each named after its seed."""
     from spvfuzz.cases import files
 
-    seen, misses = set(), 0
+    seen, misses = set[object](), 0
     while len(seen) < count and misses < _MOST_MISSES + count:
         mutant = make(seed)
         misses += 1
@@ -94,7 +108,7 @@ def command(
     count: Annotated[int, typer.Option("-n", min=0, help="How many files to write.")] = 1,
     seed: Annotated[int, typer.Option(help="The seed of the first mutant; each next one takes the next seed.")] = 0,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write them.")] = Path("mutants"),
-    only: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Use only these mutators, or rules.")] = None,
+    only: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Use only these mutators.")] = None,
     donors: Annotated[list[str] | None, typer.Option("--with", metavar="FILE", help="Splice from this case.")] = None,
     replay: Annotated[
         Path | None, typer.Option(metavar="MUTANT", help="Apply the mutations that this records.")

@@ -22,6 +22,8 @@ from spvfuzz.mutate import catalog
 from spvfuzz.mutate.catalog import MUTATORS, Mode, Mutation
 from spvfuzz.mutate.dice import Dice
 from spvfuzz.reference.compare import differences
+from spvfuzz.reference.options import Options
+from spvfuzz.rules.book import inspect
 from spvfuzz.spirv import binary, text
 from spvfuzz.spirv.module import Module
 from spvfuzz.tools.base import Artifact, Form, Job, Status
@@ -89,10 +91,18 @@ class Breeder:
         self._last: tuple[Case, Oracle] | None = None
         self.corpus_parent = lru_cache(_PARENTS)(lambda path, env=None: self.adopt(load_corpus_file(path, env)))
 
+    def consult(self, case: Case, max_steps: int = Options.max_steps) -> Oracle:
+        """As the judge's. A module has to keep the rules that no validator checks, too."""
+        oracle = self._judge.consult(case, max_steps)
+        if isinstance(case.program, Module) and oracle.status != "invalid":
+            for violation in inspect(case.program, str(oracle.case.target_env)).binding:
+                return replace(oracle, status="invalid", reason=violation.explain(case.program))
+        return oracle
+
     def examine(self, case: Case) -> Oracle:
         """Raises UnfitError if the case is invalid or undefined, or at odds with its own header."""
         try:
-            oracle = self._judge.consult(case)
+            oracle = self.consult(case)
         except InputError as error:
             raise UnfitError("unreadable", str(error)) from None
         if oracle.status in ("invalid", "undefined"):
@@ -134,7 +144,7 @@ class Breeder:
         job = Job(Artifact(Form.LLVM, str(case.program).encode()), case, validity.SOURCE_ENV, limits=self._judge.limits)
         reply = self._judge.toolbox.stock("llvm-spirv").run(job)
         try:
-            module = reply.output and binary.decode(reply.output.data)
+            module = binary.decode(reply.output.data) if reply.output else None
         except (InputError, UnsupportedError):
             module = None
         if reply.status is not Status.OK or module is None:
@@ -152,7 +162,7 @@ class Breeder:
 
     def _confirmed(self, parent: Oracle, case: Case, mode: Mode) -> Oracle | None:
         budget = 20 * max(outcome.steps for outcome in parent.outcomes) + 20_000
-        oracle = self._judge.consult(case, budget)
+        oracle = self.consult(case, budget)
         if oracle.status != "ok":
             _log.debug("dropping a mutant that is %s: %s: %s", oracle.status, oracle.reason, case.origin)
             return None
@@ -176,7 +186,7 @@ class Breeder:
         mode: Mode = "change" if any(MUTATORS[one.name].mode == "change" for one in mutations) else "preserve"
         origin = catalog.record(parent.case.origin, mutations) if mutations else parent.case.origin
         oracle = self._confirmed(parent, replace(case, origin=origin, file=""), mode)
-        return oracle and Mutant(oracle, tuple(mutations))
+        return Mutant(oracle, tuple(mutations)) if oracle else None
 
     def breed(
         self, parent: Oracle, mode: Mode, seed: int, only: Sequence[str] = (), donors: Sequence[str] = ()

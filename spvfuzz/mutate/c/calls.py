@@ -118,7 +118,7 @@ def _inlined(page: Page, statement: Node, call: Node, callee: Node) -> str | Non
 def inline(page: Page) -> str | None:
     """Put a copy of a function in place of a call to it."""
     for statement in page.statements():
-        if call := _whole_call(page, statement):
-            if text := _inlined(page, statement, call, page.functions[page.of(field(call, "function"))]):
-                return text
+        call = _whole_call(page, statement)
+        if call and (text := _inlined(page, statement, call, page.functions[page.of(field(call, "function"))])):
+            return text
     return None

@@ -176,9 +176,9 @@ class Page(Source):
         kinds = ("expression", "if", "for", "while", "do", "switch", "return", "compound")
         for node in self.code("declaration", *(f"{kind}_statement" for kind in kinds)):
             owner = node.parent
-            if owner and owner.parent and owner.type in ("compound_statement", "case_statement"):
-                if owner.parent.type != "switch_statement" and not self.follows_directive(node):
-                    yield node
+            listed = owner and owner.type in ("compound_statement", "case_statement") and owner.parent
+            if listed and listed.type != "switch_statement" and not self.follows_directive(node):
+                yield node
 
     def follows_directive(self, node: Node) -> bool:
         """A pragma has to stay before its loop, or at the start of its block."""
@@ -256,7 +256,10 @@ class Page(Source):
         """Those of `visible` that are numbers, and have been given a value."""
         found = {}
         for name, symbol in self.visible(node).items():
-            if (type := self.declared_type(symbol)) and symbol.nodes[0].end_byte <= node.start_byte:
-                if symbol.kind == "parameter" or symbol.nodes[0].type == "init_declarator":
-                    found[name] = type
+            type, is_parameter = self.declared_type(symbol), symbol.kind == "parameter"
+            if type and (
+                is_parameter
+                or (symbol.nodes[0].type == "init_declarator" and symbol.nodes[0].end_byte <= node.start_byte)
+            ):
+                found[name] = type
         return found
