@@ -13,6 +13,7 @@ from typing import Any
 
 import msgspec
 
+from spvfuzz.campaign import gaps
 from spvfuzz.campaign.corpus import Corpus
 from spvfuzz.campaign.fuzzing import Fuzzer
 from spvfuzz.campaign.ledger import Ledger
@@ -193,6 +194,8 @@ class Campaign:
                 self.totals.routes[route] = self.totals.routes.get(route, 0) + report.origin.bodies
             for hit in report.hits:
                 self._ledger.add(hit)
+            for gap in report.gaps:
+                gaps.note(self._store, gap)
             self._scheduler.observe(batch, report)
         elif isinstance(report, Finished) and report.error:
             self._scheduler.failed(batch, report.error)

@@ -7,8 +7,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from random import Random
 
+from spvfuzz.campaign.gaps import Gap
+from spvfuzz.campaign.sources import SOURCES
 from spvfuzz.campaign.streams import Stream
 from spvfuzz.campaign.tasks import BarrenError, Batch, Checked, Hit, Origin
+from spvfuzz.cases import files
+from spvfuzz.cases.case import Language
 from spvfuzz.errors import SetupError, SpvfuzzError
 from spvfuzz.judge.check import Judge
 from spvfuzz.judge.mutants import Breeder, UnfitError
@@ -62,7 +66,9 @@ class Fuzzer:
             result = self.judge.along(oracle, routes)
         else:
             result = self.judge.check(case, routes, generated.outcome if generated else None)
-        judged = [str(each.route) for each in result.routes if each.status == "ok" or each.finding]
+        # A source's cases have no values to check, so a route that ends in a valid module has given its verdict.
+        ends = ("ok", "gap", "diagnosed", *["unchecked"] * (origin.language in SOURCES))
+        judged = [str(each.route) for each in result.routes if each.status in ends or each.finding]
         declined = [
             (bare(each.stages[-1]), generalise(each.note))
             for each in result.routes
@@ -87,4 +93,9 @@ class Fuzzer:
             tuple(hits),
             tuple(declined),
             result.reference.reason if generated and result.reference.status == "invalid" else None,
+            tuple(
+                Gap(gap.record(), files.render(result.reference.case))
+                for gap in result.gaps
+                if case.language is Language.SPIRV
+            ),
         )

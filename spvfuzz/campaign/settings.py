@@ -8,11 +8,11 @@ from typing import Annotated, Any
 
 import msgspec
 
+from spvfuzz.campaign.sources import LANGUAGES
 from spvfuzz.cases.limits import read_bytes
 from spvfuzz.errors import InputError
 from spvfuzz.generate.cases import MOST_BODIES
 from spvfuzz.generate.features import check_names
-from spvfuzz.kernel.tree import Dialect
 from spvfuzz.shipped import shipped
 
 _MAX_BYTES = 1 << 20
@@ -56,8 +56,8 @@ def load_settings(name: str) -> Settings:
             raise InputError("it has neither [[streams]] nor [tools.NAME]")
         for stream in settings.streams:
             check_names(stream.without)
-            if stream.language.lower() not in list(Dialect):
-                raise InputError(f"no language {stream.language[:40]!r}; {_nearest(stream.language, list(Dialect))}")
+            if stream.language.lower() not in LANGUAGES:
+                raise InputError(f"no language {stream.language[:40]!r}; {_nearest(stream.language, LANGUAGES)}")
     except (ValueError, RecursionError, InputError) as error:
         unknown = re.search(r"unknown field `(.*?)`", str(error))
         keys = StreamSettings.__struct_fields__ if "$.streams" in str(error) else Settings.__struct_fields__

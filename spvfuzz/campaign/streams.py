@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from msgspec.structs import replace as changed
 
 from spvfuzz.campaign.settings import Settings, StreamSettings
+from spvfuzz.campaign.sources import SOURCES, languages_for
 from spvfuzz.errors import InputError, SetupError
 from spvfuzz.generate.features import FEATURES, SPIRV_VERSIONS, Profile
 from spvfuzz.judge import validity
@@ -45,7 +46,7 @@ _MODULES_NEED = {
 
 @dataclass(frozen=True)
 class Stream:
-    language: Dialect
+    language: Dialect | str  # or a key of SOURCES
     routes: tuple[Route, ...]
     tools: tuple[Tool, ...]
     profile: Profile
@@ -99,7 +100,17 @@ def _within_claims(profile: Profile, language: Dialect, driver: Driver) -> Profi
     )
 
 
+def _source_stream(toolbox: Toolbox, wish: StreamSettings) -> Stream | None:
+    source = SOURCES[wish.language.lower()]
+    suited = filter(source.suits, map(parse_route, wish.routes))
+    chains = [(route, chain) for route in suited if (chain := _tools_on(toolbox, route, source.like))]
+    routes, tools = tuple(route for route, _ in chains), tuple(tool for _, chain in chains for tool in chain)
+    return Stream(wish.language.lower(), routes, tools, Profile(), wish.share, 1) if routes else None
+
+
 def _stream(toolbox: Toolbox, wish: StreamSettings, target_env: str | None) -> Stream | None:
+    if wish.language.lower() in SOURCES:
+        return _source_stream(toolbox, wish)
     language = Dialect(wish.language.lower())
     profile: Profile | None = Profile(without=frozenset(wish.without))
     if profile and target_env:
@@ -137,8 +148,9 @@ def _through_own_builds(
         for wish, found in zip(wishes, routes, strict=True):
             if found:
                 yield changed(wish, routes=tuple(map(",".join, found)))
-        for language in () if any(routes) else Dialect:
-            for route in choose_routes(toolbox, _sample(language).case, (), {}):
+        for language in () if any(routes) else languages_for([]):
+            like = SOURCES[language].like if language in SOURCES else Dialect(language)
+            for route in choose_routes(toolbox, _sample(like).case, (), {}):
                 if build in route.specs:
                     yield StreamSettings(language, (str(route),))
 
@@ -146,7 +158,8 @@ def _through_own_builds(
 def plan(toolbox: Toolbox, settings: Settings, routes: Sequence[str], target_env: str | None) -> list[Stream]:
     """Installs and checks every tool that the campaign will need."""
     if routes:
-        wishes = [StreamSettings(language, (route,)) for route in routes for language in Dialect]
+        languages = languages_for([wish.language.lower() for wish in settings.streams])
+        wishes = [StreamSettings(language, (route,)) for route in routes for language in languages]
     else:
         wishes = list(_each_driver(toolbox, settings.streams))
         if builds := toolbox.overrides or (() if wishes else toolbox.defined):
@@ -170,7 +183,7 @@ def _prepare_helpers(toolbox: Toolbox, streams: Sequence[Stream], target_env: st
     validity.objection(toolbox, job.input.data, job.case, target_env or job.target_env, job.limits)
     for stream in streams:
         tools = list(stream.tools)
-        if stream.language is Dialect.OPENCL_C:
+        if any(Form.SOURCE in tool.forms for tool in tools):
             toolbox.stock("clang")
         elif any(isinstance(tool, OpenCL) for tool in tools):
             tools.append(toolbox.stock("llvm-spirv"))

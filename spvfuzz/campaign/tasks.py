@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from spvfuzz.campaign.gaps import Gap
 from spvfuzz.campaign.records import Filed
+from spvfuzz.campaign.sources import SOURCES
 from spvfuzz.cases import files
 from spvfuzz.cases.case import Case
 from spvfuzz.errors import SpvfuzzError
@@ -37,6 +39,8 @@ class Origin:
             return self.examined(breeder, target_env).case, None
         if self.file:
             return files.load(self.file), None
+        if self.language in SOURCES:
+            return SOURCES[self.language].make(self.seed, target_env), None
         generated = generate(self.language, self.seed, bodies=self.bodies, profile=self.profile)
         return generated.case, generated
 
@@ -94,6 +98,7 @@ class Checked:
     hits: tuple[Hit, ...] = ()
     declined: tuple[tuple[str, str], ...] = ()  # a tool, and why it gave no verdict
     error: str | None = None
+    gaps: tuple[Gap, ...] = ()
     unfit: tuple[str, str] | None = None  # the kind of reason why a file or a parent was skipped, and the reason
 
 

@@ -14,6 +14,7 @@ class Language(StrEnum):
 
     OPENCL_C = ".cl"
     OPENCL_CPP = ".clcpp"
+    SYCL = ".cpp"  # device code, with no runtime and no headers
     LLVM = ".ll"
     SPIRV = ".spvasm"
     MLIR = ".mlir"

@@ -18,7 +18,7 @@ from spvfuzz.spirv.module import Module
 __all__ = ["SUFFIXES", "Options", "load", "parse", "render", "save"]
 
 SUFFIXES = (*(language.value for language in Language), ".spv", ".program_test")
-_SOURCES = (Language.OPENCL_C, Language.OPENCL_CPP)
+_SOURCES = (Language.OPENCL_C, Language.OPENCL_CPP, Language.SYCL)
 _NO_OPTIONS = Options()
 _INCLUDE = re.compile(r"#[ \t]*include[ \t]*[^<\s]")
 _MLIR_HEADER = re.compile(r"^[ \t]*//[ \t]*/\*!.*(\n[ \t]*//.*)*?!\*/", re.MULTILINE)

@@ -30,7 +30,7 @@ def _corpus(folders: list[Path]) -> list[Path]:
     return found
 
 
-def _print_summary(campaign: "Campaign", findings: "list[Stored]", out: Path, as_json: bool) -> None:
+def _print_summary(campaign: "Campaign", findings: "list[Stored]", gaps: list[dict], out: Path, as_json: bool) -> None:
     totals = campaign.totals
     if as_json:
         summary = {
@@ -39,6 +39,7 @@ def _print_summary(campaign: "Campaign", findings: "list[Stored]", out: Path, as
             "cpu": {"tools": round(totals.tools, 3), "own": round(totals.own, 3)},
             "routes": totals.routes,
             "findings": [finding.record() for finding in findings],
+            "gaps": gaps,
             "seed": campaign.seed,
             "errors": totals.errors,
             "mutants": totals.mutants,
@@ -53,6 +54,10 @@ def _print_summary(campaign: "Campaign", findings: "list[Stored]", out: Path, as
         typer.echo(f"{totals.mutants:,} of them were mutants")
     if skipped := ", ".join(f"{count:,} {kind}" for kind, count in campaign.corpus.skipped.items()):
         typer.echo(f"Corpus files that were skipped: {skipped}; {out / 'campaign.log'} names them")
+    if gaps:
+        typer.echo(
+            f"{len(gaps)} broken rules that no validator checks are no findings; {out / 'gaps'} has a case of each"
+        )
     if totals.errors:
         typer.echo(f"{totals.errors} could not be checked; {out / 'campaign.log'} says why")
     if campaign.unconfirmed:
@@ -92,7 +97,7 @@ def command(
     """
     import psutil
 
-    from spvfuzz.campaign import store
+    from spvfuzz.campaign import gaps, store
     from spvfuzz.campaign.coordinator import Campaign, Orders
     from spvfuzz.campaign.progress import Progress
     from spvfuzz.campaign.settings import load_settings
@@ -128,5 +133,5 @@ def command(
             typer.echo(f"Fuzzing {tools} with seed {running.seed}, {orders.jobs} at a time, into {out}", err=True)
             running.run()
             findings = folder.findings()
-            _print_summary(running, findings, out, as_json)
+            _print_summary(running, findings, gaps.listed(folder), out, as_json)
     raise typer.Exit(1 if findings else 0 if running.totals.cases else 3)

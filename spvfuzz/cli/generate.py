@@ -9,7 +9,12 @@ from spvfuzz.errors import InputError
 
 
 def command(
-    lang: Annotated[str, typer.Option(help="opencl-c, spirv-kernel or spirv-vulkan.")] = "opencl-c",
+    lang: Annotated[
+        str,
+        typer.Option(
+            help="opencl-c, spirv-kernel or spirv-vulkan; for front ends sycl, opencl-c-types or opencl-cpp-types."
+        ),
+    ] = "opencl-c",
     count: Annotated[int, typer.Option("-n", min=0, help="How many files to write.")] = 1,
     seed: Annotated[int, typer.Option(help="The seed of the first file; each next file takes the next seed.")] = 0,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write them.")] = Path("generated"),
@@ -23,6 +28,7 @@ def command(
     Example: spvfuzz generate --lang spirv-kernel -n 100 --seed 1 --out cases
     """
     from spvfuzz.cases import files
+    from spvfuzz.generate import diagnostics
     from spvfuzz.generate.cases import generate
     from spvfuzz.generate.features import FEATURES, Profile
     from spvfuzz.kernel.tree import Dialect
@@ -32,12 +38,15 @@ def command(
             typer.echo(f"{name:26}{feature.summary}")
         return
     dialect = lang.strip().lower()
-    if dialect not in list(Dialect):
-        raise InputError(f"--lang takes {', '.join(Dialect)}, not {lang[:40]!r}")
+    if dialect not in (languages := [*Dialect, *diagnostics.LANGUAGES]):
+        raise InputError(f"--lang takes {', '.join(languages)}, not {lang[:40]!r}")
     profile = Profile(without=_names(without or []))
     features = None if only is None else _names(only)
     for number in range(seed, seed + count):
-        case = generate(dialect, number, bodies=bodies, features=features, profile=profile).case
+        if dialect in diagnostics.LANGUAGES:
+            case = diagnostics.diagnostic_case(dialect, number)
+        else:
+            case = generate(dialect, number, bodies=bodies, features=features, profile=profile).case
         out.mkdir(parents=True, exist_ok=True)
         files.save(case, out / f"{dialect}-{number}{case.language}")
     typer.echo(f"wrote {count} file{'s' * (count != 1)} to {out}", err=True)

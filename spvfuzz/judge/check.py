@@ -9,6 +9,7 @@ from typing import Literal
 from spvfuzz.cases.case import Case, Language
 from spvfuzz.errors import InputError, SetupError, UnsupportedError
 from spvfuzz.judge import sampling, vote
+from spvfuzz.judge.diagnostics import DIAGNOSED
 from spvfuzz.judge.finding import Finding
 from spvfuzz.judge.oracle import Oracle, consult, interpret, screen, trusting
 from spvfuzz.judge.routes import Route, bare, form_of, parse_route
@@ -142,6 +143,8 @@ class Judge:
             verdict = "agree" if any(point.status in ("ok", "gap") for point in points) else verdict
         elif oracle.status == "invalid":
             verdict = "inconclusive"
+        elif _compiled_or_diagnosed(oracle, points):
+            verdict = "agree"
         elif by_vote:
             verdict = "agree" if agreed and len(agreed) == sum(bool(point.buffers) for point in points) else verdict
         elif agreed or any(not route.specs for route in routes):
@@ -170,6 +173,12 @@ class Judge:
 
 def _only_validators(routes: Sequence[Route]) -> bool:
     return bool(routes) and all({*map(bare, route.specs)} == {VALIDATOR} for route in routes)
+
+
+def _compiled_or_diagnosed(oracle: Oracle, points: Sequence[Point]) -> bool:
+    """All that is asked of a front end where the types are beyond its target, or the code cannot be run."""
+    compiled = oracle.case.language is Language.SYCL and any(point.artifact for point in points)
+    return compiled or any(point.status == DIAGNOSED for point in points)
 
 
 def _result(route: Route, stages: Sequence[Stage], point: Point) -> RouteResult:

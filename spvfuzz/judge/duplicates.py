@@ -9,6 +9,7 @@ from spvfuzz.errors import SpvfuzzError
 from spvfuzz.judge.check import Judge
 from spvfuzz.judge.finding import Finding
 from spvfuzz.judge.routes import bare
+from spvfuzz.judge.standing import VALIDATOR
 from spvfuzz.spirv import binary
 from spvfuzz.spirv.module import Id, Inst, Module
 from spvfuzz.tools.base import Artifact, Form, Job
@@ -63,7 +64,7 @@ def _rewritten(judge: Judge, finding: Finding, before: Counter[str]) -> Counter[
 
 def refine(judge: Judge, finding: Finding) -> Finding:
     """A reduced finding with what is left of its case noted. For a wrong result or hang, that joins the signature."""
-    if isinstance(finding.case.program, Module):
+    if isinstance(finding.case.program, Module) and finding.tool != VALIDATOR:  # its faults go by the rule
         constructs = {f"{name}({shapes})" for name, shapes in _work(finding.case.program)}
         finding = replace(finding, constructs=tuple(sorted(constructs)))
     if not finding.provisional:

@@ -21,7 +21,7 @@ from spvfuzz.reference.run import evaluate
 from spvfuzz.spirv import binary
 from spvfuzz.spirv.module import Module
 from spvfuzz.tools.base import Limits, Status
-from spvfuzz.tools.clang import Doubt
+from spvfuzz.tools.clang import TYPE_REFUSAL, Doubt
 from spvfuzz.tools.toolbox import Toolbox
 
 _log = logging.getLogger(__name__)
@@ -123,7 +123,10 @@ def consult(toolbox: Toolbox, case: Case, limits: Limits, max_steps: int = Optio
         if reading.reply.status is not Status.OK:
             said = f"clang -O0: {first_error(reading.reply.log) or reading.reply.ending}"
             refused = reading.reply.status in (Status.REJECTED, Status.UNSUPPORTED)
-            return Oracle(case, "invalid" if refused else "unsupported", said)
+            # Which types a target has is for each front end to say, so another may yet be asked.
+            return Oracle(case, "invalid" if refused and not TYPE_REFUSAL.search(said) else "unsupported", said)
+        if case.language is Language.SYCL:
+            return Oracle(case, "unsupported", "SYCL device code is compiled, but not run")
         options = replace(options, origin=Origin.C, contract=options.contract or not _CONTRACTION_OFF.search(text))
         text, doubts = reading.text, reading.doubts
     try:

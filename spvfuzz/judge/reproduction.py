@@ -24,7 +24,7 @@ _WITNESSES = ("pocl", "intel", "lavapipe")  # drivers that can run what a stage 
 
 @dataclass(frozen=True)
 class Script:
-    """To be run in a folder that holds the case and `files`. Only the last command fails."""
+    """To be run in a folder that holds the case and `files`. Only the last command fails, or ought to."""
 
     commands: tuple[str, ...] = ()
     files: dict[str, str] = field(default_factory=dict)
@@ -76,14 +76,16 @@ def reproduction(judge: Judge, finding: Finding, case_name: str, with_driver: bo
     stages = [(tool, case.flags.get(tool.name, tool.default_flags[0])) for tool in tools]
     for stage, consumer in zip(stages, tools[1:], strict=False):
         state = _advance(state, stage, consumer.name)
-    emits = finding.kind in (Kind.INVALID_OUTPUT, Kind.WRONG_RESULT) and not isinstance(tools[-1], Driver)
+    kinds = Kind.INVALID_OUTPUT, Kind.WRONG_RESULT, Kind.LATE_DIAGNOSTIC
+    emits = finding.kind in kinds and not isinstance(tools[-1], Driver)
     last = _advance(state, stages[-1], run=emits)
+    emits &= finding.kind is not Kind.LATE_DIAGNOSTIC or last.reply.status is Status.OK
     if finding.kind is Kind.HANG:
         *before, line = last.script.commands
         return replace(last.script, commands=(*before, f"timeout {judge.limits.seconds:g} env {line}"))
     if not emits:
         return last.script
-    if finding.kind is Kind.INVALID_OUTPUT:
+    if finding.kind is not Kind.WRONG_RESULT:
         from_llvm = any(not tool.forms.keys().isdisjoint((Form.SOURCE, Form.LLVM)) for tool in tools)
         job = replace(last.job, target_env=validity.output_environment(last.job.input.data, case, env, from_llvm))
         return _advance(replace(last, job=job), (judge.toolbox.stock("spirv-val"), ()), run=False).script

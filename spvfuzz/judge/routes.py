@@ -19,6 +19,7 @@ MAX_STAGES = 16
 _ALWAYS = ("spirv-val", "spirv-opt", "clang", "llvm-spirv", "pocl", "lavapipe")  # installed on demand
 _EACH = {"OPENCL": OpenCL, "VULKAN": Vulkan, "DEFINED": Defined}  # in a shape, these stand for each tool of a kind
 _SHADER_SHAPES = ("spirv-val", "spirv-opt", "mlir", "VULKAN", "DEFINED")
+_SYCL_SHAPES = ("clang,llvm-spirv,spirv-opt", "clang,llvm-spirv,spirv-val", "clang,llc", "clang,DEFINED")
 _SHAPES = {
     Form.SOURCE: (
         "clang,llvm-spirv,spirv-opt",
@@ -133,7 +134,8 @@ def _shaped(toolbox: Toolbox, case: Case, names: Sequence[str]) -> Iterator[tupl
     """The routes for this kind of case that can be made of these tools."""
     choices = {name: [name] for name in names}
     choices |= {word: [name for name in names if issubclass(toolbox.kind(name), kind)] for word, kind in _EACH.items()}
-    for shape in _SHADER_SHAPES if form_of(case) is Form.SPIRV and not case.is_opencl else _SHAPES[form_of(case)]:
+    shapes = _SHADER_SHAPES if form_of(case) is Form.SPIRV and not case.is_opencl else _SHAPES[form_of(case)]
+    for shape in _SYCL_SHAPES if case.language is Language.SYCL else shapes:
         yield from itertools.product(*(choices.get(word, ()) for word in shape.split(",")))
 
 

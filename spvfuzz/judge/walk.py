@@ -9,10 +9,10 @@ from typing import Any
 from spvfuzz.cases import reflection
 from spvfuzz.cases.case import Case
 from spvfuzz.errors import InputError, SetupError, SpvfuzzError
-from spvfuzz.judge import validity
+from spvfuzz.judge import diagnostics, validity
 from spvfuzz.judge.finding import Finding, Kind
 from spvfuzz.judge.oracle import Oracle, interpret, relaxed
-from spvfuzz.judge.referee import rule_on
+from spvfuzz.judge.referee import Ruling, rule_on
 from spvfuzz.judge.routes import form_of
 from spvfuzz.judge.signatures import first_error, generalise, symptom
 from spvfuzz.judge.standing import VALIDATOR, Standing
@@ -26,6 +26,7 @@ from spvfuzz.spirv import binary
 from spvfuzz.spirv.module import Module
 from spvfuzz.tools import jobs
 from spvfuzz.tools.base import Artifact, Form, Job, Limits, Reply, Status
+from spvfuzz.tools.clang import Clang
 from spvfuzz.tools.driver import Driver
 from spvfuzz.tools.tool import Flags, Tool
 from spvfuzz.tools.toolbox import Toolbox
@@ -95,6 +96,8 @@ class Walk:
     def _blame(self, before: Point, stage: Stage, consumer: str | None) -> Point:
         point = self._advance(before, stage, consumer)
         tool, flags = stage
+        if late := self._too_late(before, point):
+            return late
         if point.finding is None or before.artifact is None:
             return point
         if tool.name != VALIDATOR and (excuse := self._misled(before, point)):
@@ -108,6 +111,27 @@ class Walk:
                 point, finding=replace(point.finding, culprit=self._culprit(before, tool, flags, point.finding))
             )
         return point
+
+    def _too_late(self, before: Point, point: Point) -> Point | None:
+        """Where a stage cannot make SPIR-V of what clang gave it, clang may have owed the user an error."""
+        (front_end, flags), failed = point.stages[0], point.stages[-1]
+        refused = point.status in ("unsupported", Kind.FALSE_REJECT, Kind.CRASH, Kind.INVALID_OUTPUT)
+        if not refused or not isinstance(front_end, Clang) or failed[0].name not in ("llvm-spirv", "llc"):
+            return None
+        if not before.artifact or not self._start.artifact or before.artifact.form is not Form.LLVM:
+            return None
+        job = Job(self._start.artifact, self.case, self.env, flags, point.stages[1][0].name, self.limits)
+        said = point.finding.evidence if point.finding else point.note
+        if not (ruling := diagnostics.too_late(self.toolbox, front_end, job, before.artifact, failed, said)):
+            return None
+        point = self._ruled(replace(point, artifact=None), replace(ruling, note=point.note))
+        return replace(point, finding=point.finding and replace(point.finding, tool="clang", version=front_end.version))
+
+    def _ruled(self, point: Point, ruling: Ruling) -> Point:
+        if not ruling.symptom:
+            return replace(point, status=ruling.status, note=ruling.note, gaps=ruling.gaps) if ruling.note else point
+        point = replace(point, note=ruling.note, unchecked=())
+        return self._found(point, Kind(ruling.status), ruling.symptom, ruling.evidence)
 
     def _standing(self, artifact: Artifact, env: str) -> Standing:
         return Standing(self.toolbox, artifact.data, self.case, env, self.limits)
@@ -130,12 +154,7 @@ class Walk:
     def _validated(self, before: Point, point: Point, job: Job, reply: Reply) -> Point:
         tool = point.stages[-1][0]
         ruling = rule_on(self._standing(job.input, job.target_env), tool, reply, bool(job.flags))
-        if ruling.symptom:
-            return self._found(
-                replace(point, note=ruling.note, unchecked=()), Kind(ruling.status), ruling.symptom, ruling.evidence
-            )
-        point = replace(before, stages=point.stages) if reply.status is Status.OK else point
-        return replace(point, status=ruling.status, note=ruling.note, gaps=ruling.gaps) if ruling.note else point
+        return self._ruled(replace(before, stages=point.stages) if reply.status is Status.OK else point, ruling)
 
     def _in_translator(self, before: Point) -> Finding | None:
         try:
@@ -171,6 +190,8 @@ class Walk:
         env = before.to_vulkan and validity.vulkan_environment(before.artifact, self.case)
         job = Job(before.artifact, self.case, env or self.env, flags, consumer, self.limits)
         reply = tool.run(job)
+        if isinstance(tool, Clang) and (ruling := diagnostics.refusal(tool, job, reply)):
+            return self._ruled(point, ruling)
         if reply.status is Status.UNSUPPORTED:
             return replace(point, status="unsupported", note=first_error(reply.log) or reply.ending)
         if tool.name == VALIDATOR and reply.status in (Status.OK, Status.REJECTED):

@@ -1,4 +1,4 @@
-"""clang, from OpenCL C and C++ for OpenCL to LLVM IR; also how spvfuzz reads source that it did not generate."""
+"""clang, from OpenCL C, C++ for OpenCL and SYCL to LLVM IR; also how spvfuzz reads source that is not its own."""
 
 import re
 from dataclasses import dataclass, replace
@@ -6,13 +6,24 @@ from random import Random
 from types import MappingProxyType
 
 from spvfuzz.cases.case import Case, Language
-from spvfuzz.tools import jobs
-from spvfuzz.tools.base import Artifact, Form, Job, Limits, Reply
+from spvfuzz.tools import jobs, process, scratch
+from spvfuzz.tools.base import Artifact, Form, Job, Limits, Reply, Status
 from spvfuzz.tools.llvm_tool import LlvmTool
 from spvfuzz.tools.tool import Flags
 
 # What C leaves undefined but the IR does not show, because clang has folded it or chosen an order.
 _UNDEFINED = ("unsequenced", "return-type", "integer-overflow", "division-by-zero", "literal-conversion")
+_HOST = "x86_64-unknown-linux-gnu"
+_C = ("-x", "cl")
+_LANGUAGES = {
+    Language.OPENCL_CPP: ("-x", "clcpp"),
+    # What `-fsycl` asks of the device compiler; before clang 20 the driver has no way to ask for that half alone.
+    Language.SYCL: ("-Xclang", "-fsycl-is-device", "-Xclang", "-aux-triple", "-Xclang", _HOST, "-x", "c++"),
+}
+TYPE_REFUSAL = re.compile(
+    r"error: .*((__int128|__float128|__bf16|__ibm128|_Float16|_BitInt|long double)\S* is not supported on this target"
+    r"|requires .*type support|of bit sizes greater than|zero-length arrays are not permitted|unsupported machine mode)"
+)
 _WARNING = re.compile(r"^[^\n:]*:(\d+):\d+: warning: (.*) \[-W([\w-]+)\]$", re.MULTILINE)
 
 
@@ -43,11 +54,27 @@ class Clang(LlvmTool):
     def arguments(self, job: Job, source: str, target: str) -> list[str]:
         wide = jobs.address_bits(job.case) == 64
         triple = ("spirv64" if wide else "spirv32") if job.consumer == "llc" else ("spir64" if wide else "spir")
-        language = "clcpp" if job.case.language is Language.OPENCL_CPP else "cl"
         # At -O0 every function is marked optnone, which would leave `opt` nothing to do.
         unlock = ["-Xclang", "-disable-O0-optnone"] if job.consumer == "opt" else []
         fixed = ["-c", "-target", triple, "-emit-llvm", "-fno-crash-diagnostics", *unlock]
-        return [*fixed, *jobs.build_options(job.case), *job.flags, "-x", language, source, "-o", target]
+        return [
+            *fixed,
+            *jobs.build_options(job.case),
+            *job.flags,
+            *_LANGUAGES.get(job.case.language, _C),
+            source,
+            "-o",
+            target,
+        ]
+
+    def compiles_for_host(self, job: Job) -> bool:
+        """Whether SYCL source is in order as C++ for the host."""
+        with scratch.folder() as folder:
+            (folder / "input.cpp").write_bytes(job.input.data)
+            words = ["-fsyntax-only", "-target", _HOST, "-std=c++17", *jobs.build_options(job.case), "input.cpp"]
+            ended = process.run([str(self.release.path), *words], folder, job.limits)
+        self.cpu += ended.cpu
+        return ended.status is Status.OK
 
     def heeds(self, consumer: str | None) -> bool:
         return consumer in ("llc", "opt")

@@ -46,8 +46,8 @@ class OpenCL(Driver):
         claims = self.capabilities
         if job.input.form is Form.SPIRV:
             lacking = claims.lacks_for_module(jobs.module_of(job.input.data))
-        elif job.case.language is Language.OPENCL_CPP:
-            lacking = "C++ for OpenCL"
+        elif job.case.language in (Language.OPENCL_CPP, Language.SYCL):
+            lacking = "C++"
         elif job.case.twin and job.case.twin.address_bits != claims.address_bits:
             lacking = f"{job.case.twin.address_bits}-bit addresses"
         else:

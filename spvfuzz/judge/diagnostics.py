@@ -1,0 +1,89 @@
+"""Judges a front end on types that SPIR-V lacks: it refuses them and says where, or the whole route succeeds."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from spvfuzz.cases.case import Case, Language
+from spvfuzz.errors import UnsupportedError
+from spvfuzz.judge.finding import Kind
+from spvfuzz.judge.host_code import only_host_uses
+from spvfuzz.judge.referee import Ruling
+from spvfuzz.judge.signatures import first_error, generalise
+from spvfuzz.tools.base import Artifact, Job, Reply, Status
+from spvfuzz.tools.clang import TYPE_REFUSAL, Clang
+from spvfuzz.tools.tool import Flags, Tool
+from spvfuzz.tools.toolbox import Toolbox
+
+DIAGNOSED = "diagnosed"
+_LANGUAGES = {Language.OPENCL_C: "OpenCL C", Language.OPENCL_CPP: "C++ for OpenCL", Language.SYCL: "SYCL"}
+_NO_CODE = re.compile(
+    r'^(?:[!;]|target |attributes |source_filename).*|"[^"\n]*"|[%@!#$][\w.$-]+|^[\w.$-]+:', re.MULTILINE
+)
+_TYPES = re.compile(r"\bi(\d+)\b|\b(fp128|x86_fp80|ppc_fp128|bfloat)\b|\[(0) x |<(\d+) x ")
+# clang also makes odd integers of its own accord, for bit-fields and overflow checks. Those are not the source's.
+_ASKS_FOR_INTEGERS = re.compile(r"_BitInt|_ExtInt|int128|\bmode_*\s*\(")
+_LOCATION = re.compile(r"^([^\n:]+):(\d+):\d+: error: ", re.MULTILINE)
+
+
+def _foreign_types(ir: str, case: Case, consumer: Tool, flags: Flags) -> Iterator[str]:
+    """The kinds of type in this IR that the consumer cannot be expected to turn into SPIR-V."""
+    extended = any("spirv-ext" in flag for flag in flags)
+    for width, real, zero, lanes in _TYPES.findall(_NO_CODE.sub("", ir)):
+        if zero:
+            yield "a zero-length array"
+        elif extended:
+            continue
+        elif real:
+            yield "a bfloat" if real == "bfloat" else "a float of more than 64 bits"
+        elif lanes and int(lanes) not in (2, 3, 4, 8, 16):
+            yield "a vector of an odd length"
+        elif width and int(width) not in (1, 8, 16, 32, 64) and _ASKS_FOR_INTEGERS.search(str(case.program)):
+            if int(width) > 64:
+                yield "an integer of more than 64 bits"
+            elif consumer.name != "llc":  # which widens them
+                yield "an integer of an odd width"
+
+
+def too_late(
+    toolbox: Toolbox, front_end: Tool, job: Job, given: Artifact, failed: tuple[Tool, Flags], said: str
+) -> Ruling | None:
+    """`failed` could make no valid SPIR-V of `given`, which came from `front_end` on `job`. Was the source to blame?
+
+    It was if that IR has a type that SPIR-V lacks, and has it without optimisation too.
+    """
+
+    def types_in(ir: Artifact | None) -> set[str]:
+        return set(_foreign_types(toolbox.llvm_text(ir, front_end, job.limits), job.case, *failed)) if ir else set()
+
+    try:
+        found = types_in(given)
+        found = found and found & types_in(front_end.run(replace(job, flags=(*job.flags, "-O0"))).output)
+    except UnsupportedError:
+        return None
+    if not found:
+        return None
+    what = min(found)
+    evidence = (
+        f"{front_end.label} exits 0 on source that has {what}, which SPIR-V lacks. "
+        f"The error comes from {failed[0].label}, with no source line:\n{said}"
+    )
+    return Ruling(Kind.LATE_DIAGNOSTIC, said, f"lets {what} through in {_LANGUAGES[job.case.language]}", evidence)
+
+
+def refusal(front_end: Clang, job: Job, reply: Reply) -> Ruling | None:
+    """Of a front end's failure, if it is a refusal of some type."""
+    found = TYPE_REFUSAL.search(reply.log) if reply.status in (Status.REJECTED, Status.UNSUPPORTED) else None
+    if not found:
+        return None
+    said = first_error(reply.log)
+    evidence = f"{front_end.label}: {reply.ending}\n{reply.log.strip()[:4000]}"
+    places = _LOCATION.findall(reply.log)
+    if not places:
+        return Ruling(Kind.LATE_DIAGNOSTIC, said, f"no source line for: {generalise(said)}", evidence)
+    lines = [int(line) for _, line in places]
+    host_only = job.case.language is Language.SYCL and only_host_uses(str(job.case.program), lines)
+    if host_only and front_end.compiles_for_host(job):
+        evidence += "\nBut no kernel reaches that code, and it compiles for the host."
+        return Ruling(Kind.FALSE_REJECT, said, f"refuses host code: {generalise(said)}", evidence)
+    return Ruling(DIAGNOSED, f"line {lines[0]}: {said}")
