@@ -99,7 +99,9 @@ def _witnessed(judge: Judge, state: _State) -> Script | None:
             state = _advance(state, (judge.toolbox.stock("llvm-spirv"), ()))
         for name in filter(find.is_present, _WITNESSES) if state.job.input.form is Form.SPIRV else ():
             driver = judge.toolbox.stock(name)
-            ran = _advance(state, (driver, ())) if driver.writes(Form.SPIRV) else state
+            if not driver.writes(Form.SPIRV) or driver.refusal(state.job):
+                continue
+            ran = _advance(state, (driver, ()))
             for launch, buffers in zip(state.job.case.launches, ran.reply.buffers, strict=False):
                 pairs = [(stated(held), buffers[index][: len(held.data)]) for index, held in launch.expected.items()]
                 if any(wrong_bytes(allowed, exact(data)).any() for allowed, data in pairs):
