@@ -20,6 +20,12 @@ _PLUMBING = re.compile(
     r"|SelectionMerge|LoopMerge|Lifetime\w+|NoUndef)"
 )
 _SHAPES = {"OpTypeVector": "vector", "OpTypeStruct": "aggregate", "OpTypeArray": "aggregate", "OpTypeMatrix": "matrix"}
+# Passes of spirv-opt that run the same code, so that a fault of one is a fault of the others.
+_SAME_CODE = {
+    "--ccp": "--simplify-instructions",
+    "--fold-spec-const-op-composite": "--simplify-instructions",
+    "--eliminate-local-multi-store": "--ssa-rewrite",
+}
 _ONLOOKERS = 2  # operations that a case may keep only so that the faulty one's result is used
 
 
@@ -86,8 +92,11 @@ def same_fault(a: Finding, b: Finding) -> bool:
     """Whether two reduced findings are duplicates. A reduction that stopped early has left more operations."""
     if a.tool != b.tool:
         return False
+    same_words = (a.kind, a.signature) == (b.kind, b.signature)
+    if a.culprit != b.culprit and all(finding.operations or finding.constructs for finding in (a, b)):
+        a, b = (replace(finding, culprit=_SAME_CODE.get(finding.culprit, finding.culprit)) for finding in (a, b))
     if a.operations is None or b.operations is None or a.kind != b.kind:
-        return (a.kind, a.signature) == (b.kind, b.signature) or _same_trigger(a, b)
+        return same_words or _same_trigger(a, b)
     smaller, larger = sorted((set(a.operations), set(b.operations)), key=len)
     if smaller and smaller == larger:
         return True
