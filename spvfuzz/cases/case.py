@@ -18,6 +18,7 @@ class Language(StrEnum):
     LLVM = ".ll"
     SPIRV = ".spvasm"
     MLIR = ".mlir"
+    LITMUS = ".litmus"
 
 
 def descriptor(set_number: int, binding: int) -> int:

@@ -21,6 +21,7 @@ SUFFIXES = (*(language.value for language in Language), ".spv", ".program_test")
 _SOURCES = (Language.OPENCL_C, Language.OPENCL_CPP, Language.SYCL)
 _NO_OPTIONS = Options()
 _INCLUDE = re.compile(r"#[ \t]*include[ \t]*[^<\s]")
+_EMPTY_COMMENT = re.compile(r"\(\*\s*\*\)\Z")
 _MLIR_HEADER = re.compile(r"^[ \t]*//[ \t]*/\*!.*(\n[ \t]*//.*)*?!\*/", re.MULTILINE)
 _PROGRAM_SECTION = re.compile(r"^[ \t]*\[[ \t]*program source[ \t]*\].*$", re.IGNORECASE | re.MULTILINE)
 _NEXT_SECTION = re.compile(r"^[ \t]*\[[ \t]*(config|test)[ \t]*\]|\Z", re.IGNORECASE | re.MULTILINE)
@@ -124,6 +125,9 @@ def _program_test(text: str, folder: Path) -> Case:
 def render(case: Case, spill: arguments.Spill | None = None) -> str:
     """The header, then the program."""
     lines = header.lines(case, spill)
+    if case.language is Language.LITMUS:  # its title has to come first, so the header is a comment at the end
+        program = _EMPTY_COMMENT.sub("", str(case.program).rstrip()).strip()
+        return "\n".join([program, *(["", "(*", *lines, "*)"] if len(lines) > 3 else []), ""])
     if case.language is Language.MLIR:
         lines = [f"// {line}".rstrip() for line in lines]
     elif case.language not in _SOURCES:

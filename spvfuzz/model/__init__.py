@@ -1,0 +1,1 @@
+"""The memory-model checker: which outcomes a concurrent program may have, and whether it races."""

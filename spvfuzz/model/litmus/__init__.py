@@ -1,0 +1,1 @@
+"""Litmus tests: their syntax, and the kernels that run them."""
