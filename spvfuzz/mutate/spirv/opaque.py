@@ -18,11 +18,14 @@ def specializable(bench: Bench, op: str, type: Id, *value: Any) -> Id:
     return result
 
 
+def _global_ids(bench: Bench) -> list[Id]:
+    return [id for id, found in bench.module.decorations.items() if found.get("BuiltIn") == ("GlobalInvocationId",)]
+
+
 def _work_item(bench: Bench) -> tuple[Id, Num]:
     """The first component of the global id."""
     module = bench.module
-    named = (id for id, found in module.decorations.items() if found.get("BuiltIn") == ("GlobalInvocationId",))
-    variable = next(iter(bench.interface), None) or next(named, None)
+    variable = next(iter(bench.interface or _global_ids(bench)), None)
     if variable is None:
         ids = bench.type(Num("u", 32 if module.is_shader else module.address_bits, 3))
         variable = bench.declare("OpVariable", bench.shared("OpTypePointer", NO_ID, "Input", ids), "Input")
@@ -65,7 +68,9 @@ def _specialized(bench: Bench, truth: bool) -> Id:
 
 def condition(bench: Bench, truth: bool, count: int = 1) -> Id:
     """A Boolean with this value in every work-item."""
-    scalar = bench.dice.pick((_small_id, _small_id, _even_product, _volatile, _specialized))(bench, truth)
+    # Old translators put built-ins in other storage classes, which an entry point cannot list.
+    has_id = all(bench.defs[id].args[:1] == ("Input",) for id in _global_ids(bench))
+    scalar = bench.dice.pick([_volatile, _specialized, *[_small_id, _small_id, _even_product] * has_id])(bench, truth)
     return (
         scalar if count == 1 else bench.emit("OpCompositeConstruct", bench.type(BOOL.times(count)), *[scalar] * count)
     )
