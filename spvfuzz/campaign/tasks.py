@@ -11,7 +11,7 @@ from spvfuzz.cases.case import Case
 from spvfuzz.errors import SpvfuzzError
 from spvfuzz.generate.cases import Generated, generate
 from spvfuzz.generate.features import Profile
-from spvfuzz.judge.mutants import Breeder, load_corpus_file
+from spvfuzz.judge.mutants import Breeder
 from spvfuzz.judge.oracle import Oracle
 from spvfuzz.mutate.catalog import Mode
 from spvfuzz.tools.tool import Flags
@@ -47,7 +47,7 @@ class Origin:
     def examined(self, breeder: Breeder, target_env: str | None) -> Oracle:
         """A mutant or a corpus file, with its answer. Raises UnfitError, or BarrenError."""
         if self.file and not self.mutate:
-            return breeder.examine(load_corpus_file(self.file, target_env))
+            return breeder.examine_file(self.file, target_env)
         if self.file:
             parent = breeder.corpus_parent(self.file, target_env)
         else:

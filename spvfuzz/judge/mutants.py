@@ -111,6 +111,13 @@ class Breeder:
             raise UnfitError("invalid", "the reference does not give the values in its header")
         return oracle
 
+    def examine_file(self, path: str, target_env: str | None) -> Oracle:
+        """A corpus file as it stands. Only the reference can vouch for a lit test, which is written for its own flags."""
+        oracle = self.examine(load_corpus_file(path, target_env))
+        if oracle.status != "ok" and b"RUN:" in read_bytes(Path(path), MAX_FILE_BYTES):
+            raise UnfitError("unsupported", f"the reference has no answer for it: {oracle.reason}")
+        return oracle
+
     def adopt(self, case: Case) -> Oracle:
         """A case as the mutators take it, with its answer. Raises UnfitError."""
         case = replace(case, twin=None, origin=case.origin or Path(case.file).name)

@@ -91,7 +91,7 @@ UNFIT = {
     "typo.cl": "kernel void k(global int *out) { *out = nothing; }",
     "negative.cl": "// RUN: not %clang %s\nkernel void k(global int *out) { *out = 1; }",
     "undefined.cl": "kernel void k(global int *out) { int few[2] = {0}; *out = few[2 + get_work_dim()]; }",
-    "library.cl": "int twice(int x) { return 2 * x; }",
+    "library.cl": "// RUN: %clang %s\nint twice(int x) { return 2 * x; }",
 }
 
 
@@ -121,9 +121,8 @@ def test_a_campaign_counts_unfit_files_and_finds_nothing_in_them(cli, tmp_path):
         (tmp_path / "corpus" / name).write_text(source)
     done = cli("fuzz", "--route", "clang", "--corpus", "corpus", "--cases", 6, "--seed", 1, "-j1", "--json")
     summary = json.loads(done.stdout)
-    summary["skipped"].pop("unsupported", None)  # only once the library's turn to be mutated has come
     assert (done.returncode, summary["errors"]) == (0, 0)
-    assert summary["skipped"] == {"unreadable": 2, "invalid": 2, "undefined": 1}
+    assert summary["skipped"] == {"unreadable": 2, "invalid": 2, "undefined": 1, "unsupported": 1}
 
 
 def test_a_campaign_finds_a_fault_that_only_mutants_reach(cli, seeds, tmp_path):
