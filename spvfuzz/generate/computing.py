@@ -36,7 +36,7 @@ def operate(context: Context) -> None:
     lottery = context.menu.anything if context.scope.in_kernel else context.menu.exact
     if not lottery.options:
         return compute(context)
-    return _use_row(context, lottery.draw(context.choices), context.choices.below(2))
+    return use_row(context, lottery.draw(context.choices), context.choices.below(2))
 
 
 @production(12, fits=in_kernel)
@@ -44,10 +44,10 @@ def sweep(context: Context) -> None:
     """Several rows of one large family, each of which would otherwise be rare."""
     choices = context.choices
     for entry in choices.sample(choices.pick(context.menu.families or [[]]), 4):
-        _use_row(context, entry, 0)
+        use_row(context, entry, 0)
 
 
-def _use_row(context: Context, entry: Entry, depth: int) -> None:
+def use_row(context: Context, entry: Entry, depth: int) -> None:
     value = apply(context, entry, depth)
     if entry.row.exact:
         declare(context, value)

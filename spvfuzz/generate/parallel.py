@@ -9,12 +9,12 @@ from spvfuzz.generate.expressions import bounded, condition, expression, index
 from spvfuzz.generate.guards import below
 from spvfuzz.generate.outputs import observe
 from spvfuzz.generate.productions import block, in_kernel, production, statements
-from spvfuzz.kernel.build import address, member, op, when
+from spvfuzz.kernel.build import address, deref, member, op, when
 from spvfuzz.kernel.layout import ITEM, linear_id
 from spvfuzz.kernel.operations import OPERATIONS
 from spvfuzz.kernel.operations.row import LETTERS, Range
 from spvfuzz.kernel.tree import Assign, Block, Declare, Do, Expr, If, Index, Loop, Op, Var, const
-from spvfuzz.kernel.types import BOOL, FLOAT, INT, UINT, VOID, Array, Num, Space, Type, size
+from spvfuzz.kernel.types import BOOL, FLOAT, INT, UINT, VOID, Array, Num, Pointer, Space, Type, size
 from spvfuzz.spirv.opencl_c import GROUP_FORMS, WORK_ITEM_QUERIES
 
 _COMMUTATIVE = ("add", "sub", "min", "max", "and", "or", "xor")
@@ -84,11 +84,17 @@ def exchange(context: Context) -> None:
         type = choices.pick((UINT, INT))
         cells = context.slot(Array(type, grid.items), "out", None, shared=True)
         memory, own, other = "GLOBAL", ITEM, op("xor", ITEM, 1)  # the first side of a work-group is even
-    context.add(Assign(Index(type, cells, own), expression(context, type, 1)), _barrier(memory))
+    mine: Expr = Index(type, cells, own)
+    if context.maybe("pointers"):
+        pointer: Expr = address(mine, Space(memory.lower()))
+        if context.maybe("generic-pointers"):
+            pointer = Op(Pointer(type, Space.GENERIC), "to_generic", (pointer,))
+        mine = deref(context.hidden(pointer))
+    context.add(Assign(mine, expression(context, type, 1)), _barrier(memory))
     value = declare(context, Index(type, cells, other))
     context.add(_barrier(memory))
     if choices.chance(0.4):  # a load that is put off, or done again, now sees something else
-        context.add(Assign(Index(type, cells, own), value), _barrier(memory))
+        context.add(Assign(mine, value), _barrier(memory))
         declare(context, Index(type, cells, other))
         context.add(_barrier(memory))
 
@@ -142,7 +148,10 @@ def own_atomic(context: Context) -> None:
     cells = context.slot(Array(type, context.grid.items), "out", context.samples.column(type, 1), shared=True)
     for name in context.choices.sample(_names(context, "atomics", "atomic-orders"), 3):
         value = _atomic(context, name, Index(type, cells, ITEM), Space.GLOBAL)
-        context.add(Do(value)) if value.type == VOID else context.declare(value)
+        if value.type == VOID:
+            context.add(Do(value))
+        else:
+            context.declare(value)
 
 
 @production(3, "atomics", fits=in_kernel)
@@ -190,7 +199,10 @@ def _work_group_function(context: Context, name: str) -> None:
         sums = type.kind == "s" and name.endswith("add")
         within = _WHOLE_NUMBERS if type.kind == "f" else Range(-1 << 20, (1 << 20) - 1) if sums else None
         value = Op(type, name, (bounded(context, type, within, 1),), choices.pick(list(GROUP_FORMS)))
-        observe(context, context.hidden(value), exact=False) if type.kind == "f" else context.declare(value)
+        if type.kind == "f":
+            observe(context, context.hidden(value), exact=False)
+        else:
+            context.declare(value)
 
 
 @production(8, "subgroups", fits=_together)

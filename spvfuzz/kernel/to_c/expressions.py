@@ -12,7 +12,7 @@ from spvfuzz.kernel import tree
 from spvfuzz.kernel.layout import Layout
 from spvfuzz.kernel.operations import OPERATIONS
 from spvfuzz.kernel.tree import Const, Expr, MalformedError, Op, Slot
-from spvfuzz.kernel.types import BOOL, UINT, Array, Num, Pointer, Space, Struct, Type, c_name, from_bits, parts
+from spvfuzz.kernel.types import BOOL, HALF, UINT, Array, Num, Pointer, Space, Struct, Type, c_name, from_bits, parts
 
 # How tightly a piece of text binds. Binary operators are bracketed inside one another whatever their precedence.
 POSTFIX, UNARY, BINARY = range(3)
@@ -82,6 +82,8 @@ class Expressions:
         """The declaration of `inner`. The qualifier is that of the declared object, and ends in a space."""
         if isinstance(type, Pointer):
             space = "" if type.space is Space.GENERIC else f"{type.space} "
+            if type.pointee == HALF:  # which needs no extension
+                return f"{space}half *{qualifier}{inner}"
             return self.declarator(type.pointee, f"*{qualifier}{inner}", space)
         if isinstance(type, Array):
             inner = f"({inner})" if inner.startswith("*") else inner

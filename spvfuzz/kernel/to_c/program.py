@@ -8,7 +8,7 @@ from spvfuzz.kernel.layout import ENTRY_POINT, ITEM, Argument, Layout
 from spvfuzz.kernel.operations import OPERATIONS
 from spvfuzz.kernel.to_c.expressions import Expressions
 from spvfuzz.kernel.tree import Block, Function, Global, Stmt
-from spvfuzz.kernel.types import HALF, Num, Space, Struct
+from spvfuzz.kernel.types import Num, Pointer, Space, Struct
 from spvfuzz.kernel.walk import statements
 
 _INLINING = {"": "", "Inline": "__attribute__((always_inline)) ", "DontInline": "__attribute__((noinline)) "}
@@ -61,8 +61,7 @@ class _Printer(Expressions):
         styles = self.layout.kernel.target.styles
         constant = "const " * (argument.role == "in" and self.const_inputs)
         restrict = "restrict " * (argument.role != "shared" and "restrict" in styles)
-        element = "half" if argument.element == HALF else self.name(argument.element)  # needs no extension
-        return f"global {constant}{element} *{restrict}{argument.name}"
+        return constant + self.declarator(Pointer(argument.element, Space.GLOBAL), restrict + argument.name)
 
     def _kernel(self) -> list[str]:
         kernel = self.layout.kernel
