@@ -78,6 +78,7 @@ def _reduce(run: Run, judge: Judge, finding: Finding, generated: Generated | Non
         run.effort.calls += 1
         if plain := judge.reproduces(finding, replace(case, twin=None)):
             best, case = plain, _start(judge, plain)
+            recipe = msgspec.structs.replace(recipe, c=recipe.printed or recipe.c) if generated else recipe
         else:
             recipe = msgspec.structs.replace(recipe, c=Plan(first=("route", "flags")))
     steps = step_limit(judge.consult(case).outcomes)
@@ -113,5 +114,8 @@ def _reduce_tree(run: Run, judge: Judge, finding: Finding, generated: Generated)
         case = replace(made.case, route=setting.route, flags=setting.flags, target_env=setting.target_env)
         return judge.reproduces(finding, case, outcome=made.outcome)
 
-    known = finding if run.recipe.trials == 1 else None
-    return run.shrink(prune(generated.kernel), "tree", test, edits.weigh, known)[1]
+    recipe = run.recipe
+    if generated.case.twin is None:  # the passes for modules take it from there in fewer calls
+        recipe = msgspec.structs.replace(recipe, tree=Plan(recipe.tree.first))
+    known = finding if recipe.trials == 1 else None
+    return run.shrink(prune(generated.kernel), "tree", test, edits.weigh, known, recipe)[1]

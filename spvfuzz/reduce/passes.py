@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from spvfuzz.reduce import setting, text
-from spvfuzz.reduce.c import declarations, layout, preprocessor, statements
+from spvfuzz.reduce.c import aggregates, declarations, layout, preprocessor, statements
 from spvfuzz.reduce.c.editor import editing
 from spvfuzz.reduce.problem import Problem
 from spvfuzz.reduce.spirv import calls, code, guided, preamble, shapes
@@ -36,7 +36,7 @@ PASSES: Mapping[str, Mapping[str, Pass]] = {
         "first-wrong": tree_guided.first_wrong,
         "cuts": tree_guided.cuts,
         "bodies": structure.bodies,
-        "items": structure.items,
+        "items": tree_guided.items,
         "dead": structure.dead,
         "styles": structure.styles,
         "outputs": structure.outputs,
@@ -45,6 +45,7 @@ PASSES: Mapping[str, Mapping[str, Pass]] = {
         "inline": edits.editing(structure.inline, singly=True),
         "zeros": edits.editing(structure.zeros),
         "operands": edits.editing(structure.operands, singly=True),
+        "constants": edits.editing(structure.constants),
         "variables": structure.variables,
     },
     "spirv": {
@@ -93,10 +94,12 @@ PASSES: Mapping[str, Mapping[str, Pass]] = {
         "macros": editing(preprocessor.macros),
         "unused": declarations.unused,
         "variables": editing(declarations.variables, singly=True),
+        "work-item": editing(declarations.work_item),
         "parameters": declarations.parameters,
         "inline": editing(declarations.inline, singly=True),
-        "fields": editing(declarations.fields),
-        "arrays": editing(declarations.arrays, singly=True),
+        "fields": editing(aggregates.fields),
+        "lengths": editing(aggregates.lengths),
+        "arrays": editing(aggregates.arrays, singly=True),
         "types": editing(declarations.types),
         "results": editing(declarations.results, singly=True),
         "bodies": statements.bodies,

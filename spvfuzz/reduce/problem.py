@@ -62,10 +62,11 @@ class Turn:
     """One run of one pass."""
 
     name: str = ""
-    patience: float = math.inf  # failures in a row that end it
+    patience: float = math.inf  # the calls it may make; each hundredth that it takes off the size earns one more
     last_call: float = math.inf
     hopeful: bool = True  # whether most of its edits are expected to succeed
-    failures: int = 0
+    start_size: int = 1
+    calls: int = 0
     offered: int = 0
     accepted: int = 0
 
@@ -163,9 +164,13 @@ class Problem(Generic[T]):
         queue = deque(_Chunk(edits[at : at + step]) for at in range(0, len(edits), max(step, 1)))
         kept: list[E] = []
         while queue:
-            if turn.failures >= turn.patience or self.effort.calls >= turn.last_call:
+            if (
+                turn.calls >= turn.patience + 100 * (1 - self.weight.size / turn.start_size)
+                or self.effort.calls >= turn.last_call
+            ):
                 raise ImpatientError
             batch = self._fill(queue, kept, apply)
+            turn.calls += len(batch)
             passed = []
             for (chunk, candidate, weight), answer in zip(
                 batch, self._answers([candidate for _, candidate, _ in batch], self.effort.tries), strict=True
@@ -174,14 +179,12 @@ class Problem(Generic[T]):
                     passed.append((chunk, (candidate, weight, answer)))
                 else:
                     self._failed.add(weight.digest)
-                    turn.failures += 1
                     queue += chunk.parts()
             if passed:
                 (chunk, self._state), *others = sorted(passed, key=lambda found: found[1][1].rank)
                 chunk.accepted = True
                 kept += chunk.edits
                 turn.accepted += len(chunk.edits)
-                turn.failures = 0
                 if others:  # the other successes are merged, and go on top of this one in the next batch
                     queue.appendleft(_Chunk([edit for other, _ in others for edit in other.edits]))
 

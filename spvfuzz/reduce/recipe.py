@@ -24,14 +24,15 @@ class Plan(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     batch: Annotated[int, msgspec.Meta(ge=1, le=256)] = 4  # candidates tested side by side, and so the most jobs
-    patience: _Count = 0  # failures in a row after which a pass gives way to the next; 0 for no limit
-    exhaustive: bool = True  # whether passes that gave way get a turn without that limit at the end
+    patience: _Count = 0  # calls after which a pass that does not pay gives way to the next; 0 for no limit
+    exhaustive: bool = True  # whether passes that gave way get longer turns once all have stalled
     calls: _Count = 0  # test calls after which only the `last` passes run; 0 for no limit
     trials: Annotated[int, msgspec.Meta(ge=1, le=20)] = 3  # runs of the input that must all show a steady fault
     tree: Plan = Plan()
     spirv: Plan = Plan()
     c: Plan = Plan()
     text: Plan = Plan()
+    printed: Plan | None = None  # in place of `c`, for the text of a kernel whose tree has been reduced
 
 
 def load_recipe(name: str | Path = "default") -> Recipe:
@@ -44,8 +45,8 @@ def load_recipe(name: str | Path = "default") -> Recipe:
         recipe = msgspec.convert(tomllib.loads(read_bytes(path, _MAX_BYTES).decode("utf-8-sig")), Recipe)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise InputError(f"{path}: {error}") from None
-    for language, passes in PASSES.items():
-        plan = getattr(recipe, language)
+    for language, passes in {**PASSES, "printed": PASSES["c"]}.items():
+        plan = getattr(recipe, language) or Plan()
         for unknown in (step for step in (*plan.first, *plan.repeat, *plan.last) if step not in passes):
             close = difflib.get_close_matches(unknown, passes) or passes
             raise InputError(f"{path}: [{language}] has no pass {unknown[:40]!r}; there is {', '.join(close)}")

@@ -5,11 +5,15 @@ from dataclasses import replace
 
 from spvfuzz.cases import values
 from spvfuzz.cases.case import Arg, Case, Launch
-from spvfuzz.judge.finding import Finding
+from spvfuzz.judge.finding import Finding, Kind
 from spvfuzz.reduce.problem import Problem
 from spvfuzz.spirv.module import NO_ID, Inst, Module
 
 _FEW_ELEMENTS = 64  # larger buffers are zeroed whole, not element by element
+
+
+def is_wrong_result(problem: Problem) -> bool:
+    return isinstance(problem.evidence, Finding) and problem.evidence.kind is Kind.WRONG_RESULT
 
 
 def each_launch(case: Case, change: Callable[[Launch], Launch]) -> Case:

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from spvfuzz.cases.case import Case
+from spvfuzz.edit.source import Source
 from spvfuzz.edit.tokens import LEXEME
 from spvfuzz.reduce.problem import Problem
+from spvfuzz.reduce.weights import C_LANGUAGES
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
@@ -17,10 +19,13 @@ def with_text(case: Case, text: str) -> Case:
 
 def _delete(problem: Problem[Case], pieces: list[str], spans: Sequence[Sequence[int]], singly: bool = False) -> None:
     case = problem.best
+    # C that parses is kept so, which spares the tools most candidates. C that does not may be the very fault.
+    is_c = case.language in C_LANGUAGES and not Source(str(case.program)).root.has_error
 
-    def apply(chosen: Sequence[Sequence[int]]) -> Case:
+    def apply(chosen: Sequence[Sequence[int]]) -> Case | None:
         gone = {at for span in chosen for at in span}
-        return with_text(case, "".join(piece for at, piece in enumerate(pieces) if at not in gone))
+        text = "".join(piece for at, piece in enumerate(pieces) if at not in gone)
+        return None if is_c and Source(text).root.has_error else with_text(case, text)
 
     problem.search(spans, apply, singly=singly)
 

@@ -1,6 +1,6 @@
-"""Passes over declarations: variables, functions, parameters, fields and types."""
+"""Passes over declarations: variables, functions, parameters and types."""
 
-from collections import Counter
+import re
 from collections.abc import Iterator, Sequence
 
 from tree_sitter import Node
@@ -13,6 +13,7 @@ from spvfuzz.reduce.problem import Problem
 from spvfuzz.reduce.setting import without_arguments
 from spvfuzz.reduce.text import with_text
 
+_ID_QUERY = re.compile(r"\bget_\w+_id\b")
 _ADORNMENTS = QUALIFIERS | {"const", "volatile", "restrict", "static", "inline", "extern", "signed", "unsigned"}
 
 
@@ -56,6 +57,14 @@ def variables(editor: Editor) -> Iterator[Edit]:
                     symbol, [splice._replace(pieces=use) if splice.pieces else splice for splice in edit.splices]
                 )
             earlier.append(symbol)
+
+
+def work_item(editor: Editor) -> Iterator[Edit]:
+    """Replace the variables that hold a work-item's id by zero."""
+    for symbol in editor.named("variable"):
+        value = symbol.nodes[-1].child_by_field_name("value")
+        if value and symbol.uses and _ID_QUERY.search(editor.text_of(editor.span(value))):
+            yield _instead(symbol, "0")
 
 
 def _shape(symbol: Symbol) -> list[str]:
@@ -119,83 +128,6 @@ def inline(editor: Editor) -> Iterator[Edit]:
         before, after = range(around.start, whole.start), range(whole.stop, around.stop)
         pieces = (*start, code, before, *(result or ("0",) * bool(before)), after)
         yield Edit(function, [Splice(around, pieces), *map(Splice, function.spans)])
-
-
-def _fields(struct: Node) -> list[tuple[Node, Node]]:
-    body = struct.child_by_field_name("body")
-    rows = body.named_children if body else []
-    return [(row, declarator) for row in rows for declarator in row.children_by_field_name("declarator")]
-
-
-def _struct_of(editor: Editor, type: Node | None, types: dict[str, Symbol]) -> Node | None:
-    """The definition of the struct or union that a type names."""
-    for _ in range(len(types) + 1):
-        if type is None or type.child_by_field_name("body"):
-            return type
-        name = type.child_by_field_name("name")
-        symbol = types.get(f"{editor.text_of(editor.span(name))} tag" if name else editor.text_of(editor.span(type)))
-        node = symbol.nodes[-1] if symbol else None
-        type = node if name or not node or not node.parent else node.parent.child_by_field_name("type")
-    return None
-
-
-def _initialisers_of_fields(editor: Editor) -> dict[int, list[range]]:
-    """For each field, by where it is declared, the items that initialise it."""
-    types, found = {symbol.name: symbol for symbol in editor.named("type")}, dict[int, list[range]]()
-    pending = [
-        (node.parent.child_by_field_name("type"), node, node.child_by_field_name("value"))
-        for node in editor.nodes("init_declarator")
-        if node.parent
-    ]
-    for node in editor.nodes("compound_literal_expression"):
-        described = node.child_by_field_name("type")
-        pending.append((described and described.child_by_field_name("type"), node, node.child_by_field_name("value")))
-    for type, declarator, value in pending:  # grows as it is read
-        lists = [value] if value else []
-        for _ in (node for node in declared(declarator) if node.type == "array_declarator"):
-            lists = [inner for outer in lists for inner in outer.named_children]
-        struct = _struct_of(editor, type, types)
-        for items in (each.named_children for each in lists if each.type == "initializer_list"):
-            for (row, field), item in zip(_fields(struct) if struct else (), items, strict=False):
-                found.setdefault(field.start_byte, []).append(with_comma(editor, editor.span(item)))
-                pending.append((row.child_by_field_name("type"), field, item))
-    return found
-
-
-def fields(editor: Editor) -> Iterator[Edit]:
-    """Delete the fields that nothing selects, with their initialisers."""
-    selected = {editor.token(at + 1) for at, token in enumerate(editor.tokens) if token in (".", "->")}
-    items = _initialisers_of_fields(editor)
-    for struct in editor.nodes("struct_specifier", "union_specifier"):
-        members = _fields(struct)
-        sharing = Counter(row.start_byte for row, _ in members)
-        for row, field in members:
-            if editor.text_of(editor.span(list(declared(field))[-1])) not in selected or len(members) < 16:
-                span = editor.span(row) if sharing[row.start_byte] == 1 else with_comma(editor, editor.span(field))
-                yield Edit(span, [Splice(part) for part in (span, *items.get(field.start_byte, ()))])
-
-
-def arrays(editor: Editor) -> Iterator[Edit]:
-    """Take a dimension or a level of pointers from a variable or field, and from its uses."""
-    named = {symbol.names[-1]: symbol.uses for symbol in editor.named("variable", "parameter")}
-    for node in editor.nodes("array_declarator", "pointer_declarator"):
-        inner = node.child_by_field_name("declarator")
-        if not inner or not inner.type.endswith("identifier"):
-            continue
-        at = editor.span(inner).start
-        selections = (use for use, token in enumerate(editor.tokens) if token == editor.tokens[at] and use != at)
-        uses = named[at] if at in named else list(selections)
-        if node.type == "array_declarator":
-            spans = [
-                range(use + 1, editor.closers[use + 1] + 1)
-                for use in (at, *uses)
-                if editor.token(use + 1) == "[" and use + 1 in editor.closers
-            ]
-            yield Edit(at, list(map(Splice, spans)))
-        else:
-            stars = [Splice(range(use - 1, use)) for use in uses if editor.token(use - 1) == "*"]
-            dots = [Splice(range(use + 1, use + 2), (".",)) for use in uses if editor.token(use + 1) == "->"]
-            yield Edit(at, [Splice(range(editor.span(node).start, at)), *stars, *dots])
 
 
 def types(editor: Editor) -> Iterator[Edit]:

@@ -47,9 +47,17 @@ def includes(problem: Problem[Case]) -> None:
     case = problem.best
     folders = [Path(option[2:]) for option in case.build_options if option.startswith("-I")]
     try:
-        problem.attempt(with_text(case, _with_headers(str(case.program), folders, set())))
+        whole = Editor(_with_headers(str(case.program), folders, set()))
     except (InputError, OSError):  # a header that cannot be read stays an include
         return
+    if whole.text != case.program:
+        own = {symbol.name for symbol in editor_of(problem).symbols}
+        spare = [
+            Edit(symbol, list(map(Splice, symbol.spans)))
+            for symbol in whole.symbols
+            if not symbol.uses and symbol.name not in own
+        ]
+        problem.choose([whole.apply(spare), whole.text], lambda text: with_text(case, text) if text else None)
 
 
 def _groups(editor: Editor) -> Iterator[list[range]]:

@@ -20,7 +20,7 @@ def _calls(editor: Editor, function: Id) -> list[int]:
 def _inlined(editor: Editor, id: Id) -> Case | None:
     calls = _calls(editor, id)
     patch = inlined(editor, calls[0]) if len(calls) == 1 == len(editor.users[id]) else None
-    return patch and editor.apply([patch, editor.delete(*editor.span(editor.module.functions[id]))])
+    return editor.apply([patch, editor.delete(*editor.span(editor.module.functions[id]))]) if patch else None
 
 
 def inline(problem: Problem[Case]) -> None:

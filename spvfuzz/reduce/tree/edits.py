@@ -18,14 +18,16 @@ class Edit(NamedTuple):
     path: Path
     nodes: Sequence[Node] = ()
     inputs: Mapping[str, bytes] = {}  # for the slots that it brings in
+    alike: Sequence[Path] = ()  # further places that get the same nodes
 
 
 def weigh(kernel: Kernel) -> Weight:
     nodes = list(walk(kernel))
     work = sum(not isinstance(node, _LEAVES) for node in nodes)
     inputs = sum(isinstance(node, tree.Slot | Var) for node in nodes)
+    detail = sum(sum(map(bool, node.bits)) + 1 for node in nodes if isinstance(node, tree.Const))
     styles = len(kernel.target.styles)
-    return Weight((work, len(nodes), inputs, kernel.grid.items, styles), len(nodes), hash(repr(kernel)))
+    return Weight((work, len(nodes), inputs, kernel.grid.items, detail, styles), len(nodes), hash(repr(kernel)))
 
 
 def has_effect(value: Node) -> bool:
@@ -99,7 +101,7 @@ def applier(kernel: Kernel) -> Callable[[Sequence[Edit]], Kernel]:
     tidy = sliced if sliced(kernel) == kernel else prune
 
     def apply(edits: Sequence[Edit]) -> Kernel:
-        first = {edit.path: edit for edit in reversed(edits)}
+        first = {path: edit._replace(path=path) for edit in reversed(edits) for path in (edit.path, *edit.alike)}
         outer = [edit for path, edit in first.items() if not any(path[:depth] in first for depth in range(len(path)))]
         edited = replace(kernel, inputs={**kernel.inputs, **{k: v for edit in outer for k, v in edit.inputs.items()}})
         for edit in sorted(outer, key=lambda edit: edit.path, reverse=True):  # so that the positions left stay right

@@ -8,15 +8,16 @@ from msgspec.structs import replace
 
 from spvfuzz.cases import values as numbers
 from spvfuzz.generate.cases import realise
-from spvfuzz.judge.finding import Finding, Kind
+from spvfuzz.judge.finding import Finding
 from spvfuzz.kernel import tree
 from spvfuzz.kernel.layout import Layout
 from spvfuzz.kernel.tree import Assign, Block, Expr, Kernel, Node, Slot
 from spvfuzz.kernel.types import BOOL, UINT, Num, size
 from spvfuzz.kernel.walk import Path, paths, prune, splice, transform, walk
 from spvfuzz.reduce.problem import Problem
+from spvfuzz.reduce.setting import is_wrong_result
 from spvfuzz.reduce.tree.edits import Edit, applier, has_effect, sliced
-from spvfuzz.reduce.tree.structure import is_output, only_items, values
+from spvfuzz.reduce.tree.structure import is_output, only_items, repeats, values
 
 _MOST_GUESSES = 3
 
@@ -54,6 +55,20 @@ def focus(problem: Problem[Kernel]) -> None:
         body = prune(replace(kernel, bodies=tuple(body for body in kernel.bodies if slot in walk(body))))
         alone = sliced(_only_output(body, slot))
         problem.choose([only_items(alone, [item]), only_items(body, [item]), alone, body], lambda made: made)
+
+
+def _wrong_item(problem: Problem[Kernel]) -> int:
+    return next((item for _, item in _wrong_slots(problem.best, problem.evidence)), 0)
+
+
+def items(problem: Problem[Kernel]) -> None:
+    """Keep one work-item: a wrong one, the first, or the one that halving them leads to."""
+    if problem.attempt(only_items(problem.best, [_wrong_item(problem)])):
+        return
+    while (total := problem.best.grid.items) > 1:
+        halves = (range(total // 2), range(total // 2, total))
+        if not problem.choose([only_items(problem.best, list(half)) for half in halves], lambda kernel: kernel):
+            return
 
 
 def _is_storable(type: object) -> bool:
@@ -101,8 +116,8 @@ def _watching(kernel: Kernel, probes: Sequence[_Probe]) -> Kernel:
     return kernel
 
 
-def _observed(kernel: Kernel, probes: Sequence[_Probe]) -> dict[str, tuple[int, ...]]:
-    """The bits that each probe last held in the first work-item."""
+def _observed(kernel: Kernel, probes: Sequence[_Probe], item: int) -> dict[str, tuple[int, ...]]:
+    """The bits that each probe last held in this work-item."""
     watched = _watching(kernel, probes)
     if (generated := realise(watched)) is None:
         return {}
@@ -111,15 +126,15 @@ def _observed(kernel: Kernel, probes: Sequence[_Probe]) -> dict[str, tuple[int, 
         type = probe.slot.type
         assert isinstance(type, Num)
         argument, first = layout.homes[probe.slot.name]
-        raw = generated.outcome.buffers[argument.index].data[0, first * size(type) :][: size(type)]
+        raw = generated.outcome.buffers[argument.index].data[0, (first + item) * size(type) :][: size(type)]
         seen[probe.slot.name] = tuple(np.frombuffer(raw.tobytes(), f"u{type.bits // 8}")[: type.count].tolist())
     return seen
 
 
 def first_wrong(problem: Problem[Kernel]) -> None:
     """Store every intermediate value in one run, and keep only the first that differs."""
-    kernel, finding = problem.best, problem.evidence
-    if not isinstance(finding, Finding) or finding.kind is not Kind.WRONG_RESULT:
+    kernel = problem.best
+    if not is_wrong_result(problem):
         return
     probes = [probe for probe in _probes(kernel) if not isinstance(probe.value, Slot)]
     if len(probes) < 2:
@@ -134,18 +149,21 @@ def cuts(problem: Problem[Kernel]) -> None:
     """From the outputs back, cut each value off from its past: make it a constant, or else an input."""
     kernel = problem.best
     probes = _probes(kernel)
-    seen, names = _observed(kernel, probes), _fresh_names(kernel, "given")
+    seen, names = _observed(kernel, probes, _wrong_item(problem)), _fresh_names(kernel, "given")
     stores = [path for path, stmt in paths(kernel) if is_output(stmt)]
-    is_wrong = isinstance(problem.evidence, Finding) and problem.evidence.kind is Kind.WRONG_RESULT
-    edits = []
+    is_wrong = is_wrong_result(problem)
+    edits, places = [], repeats(kernel)
     for probe in reversed(probes if seen else []):
         type, bits = probe.value.type, seen[probe.slot.name]
         assert isinstance(type, Num)
         if is_wrong and stores == [probe.path[:-1]] and probe.path[-1][0] == "value":
             continue  # a right value in place of the only output cannot be wrong
-        edits.append(Edit(probe.path, [tree.Const(type, bits)]))
+        alike = [path for path in places[probe.value] if path[: len(probe.statement)] == probe.statement]
+        if probe.path != alike[0]:
+            continue
+        edits.append(Edit(probe.path, [tree.Const(type, bits)], alike=alike))
         if type != BOOL and not isinstance(probe.value, Slot):
             slot = Slot(type, next(names), "in")
             held = numbers.pack(numbers.type_name(f"u{type.bits // 8}", type.count), bits)
-            edits.append(Edit(probe.path, [slot], {slot.name: held * kernel.grid.items}))
+            edits.append(Edit(probe.path, [slot], {slot.name: held * kernel.grid.items}, alike))
     problem.search(edits, applier(kernel), singly=True)

@@ -27,16 +27,6 @@ def bodies(problem: Problem[Kernel]) -> None:
         problem.search([Edit((("bodies", at),)) for at in range(len(kernel.bodies))], applier(kernel))
 
 
-def items(problem: Problem[Kernel]) -> None:
-    """Keep the first work-item, or else halve the work-items for as long as one half shows the fault."""
-    if problem.attempt(only_items(problem.best, [0])):
-        return
-    while (total := problem.best.grid.items) > 1:
-        halves = (range(total // 2), range(total // 2, total))
-        if not problem.choose([only_items(problem.best, list(half)) for half in halves], lambda kernel: kernel):
-            return
-
-
 def dead(problem: Problem[Kernel]) -> None:
     """Delete the statements that no output depends on."""
     problem.attempt(sliced(problem.best))
@@ -121,7 +111,7 @@ def values(node: Node, path: Path = ()) -> Iterator[tuple[Path, Expr]]:
 
 
 def _is_plain(value: Expr) -> bool:
-    return isinstance(value, tree.Const | tree.Zero)
+    return isinstance(value, tree.Zero) or (isinstance(value, tree.Const) and len(set(value.bits)) == 1)
 
 
 def zeros(kernel: Kernel) -> Iterator[Edit]:
@@ -132,16 +122,32 @@ def zeros(kernel: Kernel) -> Iterator[Edit]:
             yield Edit(path, [tree.Zero(value.type)])
 
 
+def constants(kernel: Kernel) -> Iterator[Edit]:
+    """Replace constant vectors and aggregates by zero."""
+    for path, value in values(kernel):
+        if isinstance(value, tree.Compose) or (isinstance(value, tree.Const) and value.type.count > 1):
+            yield Edit(path, [tree.Zero(value.type)])
+
+
+def repeats(kernel: Kernel) -> dict[Expr, list[Path]]:
+    """Where each expression stands. An idiom such as a rotation repeats one, and survives only if all change alike."""
+    found: dict[Expr, list[Path]] = {}
+    for path, value in values(kernel):
+        found.setdefault(value, []).append(path)
+    return found
+
+
 def operands(kernel: Kernel) -> Iterator[Edit]:
     """Replace an expression by a part of it that has the same type, or by a constant."""
-    for path, value in sorted(values(kernel), key=lambda found: (found[0][:2], -len(found[0])), reverse=True):
+    for value, (path, *alike) in repeats(kernel).items():
         if _is_plain(value):
             continue
-        yield Edit(path, [tree.const(value.type, 1) if isinstance(value.type, Num) else tree.Zero(value.type)])
+        one = tree.const(value.type, 1) if isinstance(value.type, Num) else tree.Zero(value.type)
+        yield Edit(path, [one], alike=alike)
         pending = children(value)
         for part in pending:  # grows as it is read
             if isinstance(part, Expr) and part.type == value.type and not _is_plain(part):
-                yield Edit(path, [part])
+                yield Edit(path, [part], alike=alike)
             else:
                 pending += children(part)
 
@@ -162,7 +168,13 @@ def variables(problem: Problem[Kernel]) -> None:
 
     fixed = (node.place for node in walk(kernel) if isinstance(node, Assign | tree.Address))
     taken = {place.name for place in map(tree.root, fixed) if isinstance(place, Var)}
-    declared = (stmt for _, stmt in _statements(kernel) if isinstance(stmt, Declare) and not has_effect(stmt.value))
+    mentions = Counter(node.name for node in walk(kernel) if isinstance(node, Var))
+    declared = (
+        stmt
+        for _, stmt in _statements(kernel)
+        if isinstance(stmt, Declare) and not has_effect(stmt.value)
+        if mentions[stmt.var.name] <= 2 or not children(stmt.value)
+    )
     problem.search([stmt.var.name for stmt in declared if stmt.var.name not in taken], lambda names: apply(list(names)))
 
 
