@@ -10,7 +10,7 @@ from spvfuzz.cases.case import Case, Language
 from spvfuzz.errors import InputError, SetupError, UnsupportedError
 from spvfuzz.judge import sampling, vote
 from spvfuzz.judge.diagnostics import DIAGNOSED
-from spvfuzz.judge.finding import Finding
+from spvfuzz.judge.finding import Finding, Kind
 from spvfuzz.judge.oracle import Oracle, consult, interpret, screen, trusting
 from spvfuzz.judge.routes import Route, bare, form_of, parse_route
 from spvfuzz.judge.standing import VALIDATOR
@@ -102,6 +102,8 @@ class Judge:
             route = parse_route(str(candidate.route or finding.case.route), candidate.flags)
             if _only_validators([route]):  # the kind of the finding says whether the candidate has to be valid
                 oracle, outcome = screen(self.toolbox, candidate, self.limits), None
+            elif finding.kind is Kind.LATE_DIAGNOSTIC:  # what the kernel computes plays no part
+                oracle, outcome = Oracle(candidate, "unsupported"), None
             else:
                 oracle = trusting(candidate, outcome) if outcome else self.consult(candidate, max_steps)
                 if oracle.status not in ("ok", finding.reference):

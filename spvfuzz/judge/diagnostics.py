@@ -58,7 +58,8 @@ def too_late(
 
     try:
         found = types_in(given)
-        found = found and found & types_in(front_end.run(replace(job, flags=(*job.flags, "-O0"))).output)
+        if found and job.flags != ("-O0",):
+            found &= types_in(front_end.run(replace(job, flags=(*job.flags, "-O0"))).output)
     except UnsupportedError:
         return None
     if not found:
