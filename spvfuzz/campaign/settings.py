@@ -24,6 +24,7 @@ class StreamSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     share: Annotated[float, msgspec.Meta(gt=0, le=1e6)] = 1  # of the CPU time
     bodies: Annotated[int, msgspec.Meta(ge=1, le=MOST_BODIES)] | None = None  # in one compile
     without: tuple[str, ...] = ()  # features
+    if_installed: bool = False  # leave the stream out rather than install or miss a tool
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -11,7 +11,7 @@ from spvfuzz.campaign.sources import SOURCES, languages_for
 from spvfuzz.errors import InputError, SetupError
 from spvfuzz.generate.features import FEATURES, SPIRV_VERSIONS, Profile
 from spvfuzz.judge import validity
-from spvfuzz.judge.routes import Route, choose_routes, parse_route, through
+from spvfuzz.judge.routes import ON_DEMAND, Route, choose_routes, parse_route, through
 from spvfuzz.kernel.tree import Dialect
 from spvfuzz.toolchain import find
 from spvfuzz.tools import jobs, samples
@@ -24,7 +24,7 @@ from spvfuzz.tools.toolbox import Toolbox
 
 _EVERY_DRIVER = "drivers"
 # Bodies in one compile. Packing spreads a tool's start-up cost, except where compile time grows faster than the code.
-_PACKING = {"pocl": 8, "intel": 8, "rusticl": 1}
+_PACKING = {"pocl": 8, "intel": 8, "rusticl": 1, "clspv": 1, "mlir": 1}
 _USUAL_PACKING = 4
 # What a driver must claim for a feature to be generated: any one of the names.
 _NEEDS = {
@@ -139,6 +139,16 @@ def _each_driver(toolbox: Toolbox, wishes: Sequence[StreamSettings]) -> Iterator
                 yield changed(wish, routes=(name,))
 
 
+def _at_hand(toolbox: Toolbox, settings: Settings) -> Settings:
+    """Without the streams that are only for tools that are installed, where one is not."""
+
+    def can_run(wish: StreamSettings) -> bool:
+        names = {bare(spec) for route in wish.routes for spec in parse_route(route).specs}
+        return names <= {*ON_DEMAND, *map(bare, toolbox.installed())}
+
+    return changed(settings, streams=tuple(wish for wish in settings.streams if not wish.if_installed or can_run(wish)))
+
+
 def _through_own_builds(
     toolbox: Toolbox, builds: Iterable[str], wishes: Sequence[StreamSettings]
 ) -> Iterator[StreamSettings]:
@@ -157,6 +167,7 @@ def _through_own_builds(
 
 def plan(toolbox: Toolbox, settings: Settings, routes: Sequence[str], target_env: str | None) -> list[Stream]:
     """Installs and checks every tool that the campaign will need."""
+    settings = _at_hand(toolbox, settings)
     if routes:
         languages = languages_for([wish.language.lower() for wish in settings.streams])
         wishes = [StreamSettings(language, (route,)) for route in routes for language in languages]

@@ -4,13 +4,13 @@ import numpy as np
 
 from spvfuzz.generate.computing import assign, declare
 from spvfuzz.generate.context import Context
-from spvfuzz.generate.expressions import condition, constant_of, expression, index
+from spvfuzz.generate.expressions import condition, constant_of, expression, index, specialised
 from spvfuzz.generate.outputs import observe, observe_parts
 from spvfuzz.generate.places import Use, descend, needs_memory, reachable, roots
 from spvfuzz.generate.productions import in_kernel, production
 from spvfuzz.kernel.build import address, member
 from spvfuzz.kernel.layout import ITEM
-from spvfuzz.kernel.tree import Assign, Expr, Index, Op, Slot, Var, Zero, in_memory
+from spvfuzz.kernel.tree import Assign, Compose, Expr, Index, Op, Slot, Var, Zero, in_memory
 from spvfuzz.kernel.types import UINT, Array, Num, Pointer, Space, Struct, Type, holds_pointer, offsets, parts, size
 
 
@@ -131,6 +131,21 @@ def program_scope(context: Context) -> None:
     context.add(Assign(own, expression(context, number, 1)))
     assign(context)
     declare(context, own)
+
+
+def _specialised(context: Context, type: Type) -> Expr:
+    if isinstance(type, Num):
+        return specialised(context, context.samples.constant(type), context.samples.constant(type))
+    return Compose(type, tuple(_specialised(context, part) for part in parts(type)))
+
+
+@production(3, "spec-initialisers", fits=in_kernel)
+def specialised_global(context: Context) -> None:
+    number = context.choices.pick([type for type in context.storable if type.count <= 4])
+    type = Array(number.scalar, 2) if context.maybe("arrays", 0.3) else number
+    var = context.define(type, Space.STATIC if context.vulkan else Space.GLOBAL, _specialised(context, type))
+    context.fixed.add(var.name)
+    _share(context, var)
 
 
 @production(3, "struct-inputs", fits=in_kernel)

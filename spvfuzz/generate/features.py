@@ -93,6 +93,7 @@ _MEMORY = {
     "undef": Feature("composites built up from OpUndef", 0.4, "kv"),
     "spec-constants": Feature("specialization constants", 0.4, "kv"),
     "spec-values": Feature("specialization constants that the launch sets", 0.4, "kv"),
+    "spec-initialisers": Feature("global variables initialised by specialization constants alone", 0.15, "kv"),
     "constant-tables": Feature("program-scope constants"),
     "program-scope-variables": Feature("program-scope variables; in Vulkan, Private ones", 0.4, opencl_c=(2, 0)),
     "pointer-initialisers": Feature("program-scope pointers initialised with an address", 0.15, "ck"),

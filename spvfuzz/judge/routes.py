@@ -16,7 +16,7 @@ from spvfuzz.tools.vulkan import Vulkan
 
 REFERENCE = "reference"
 MAX_STAGES = 16
-_ALWAYS = ("spirv-val", "spirv-opt", "clang", "llvm-spirv", "pocl", "lavapipe")  # installed on demand
+ON_DEMAND = ("spirv-val", "spirv-opt", "clang", "llvm-spirv", "pocl", "lavapipe")  # the rest only where installed
 _EACH = {"OPENCL": OpenCL, "VULKAN": Vulkan, "DEFINED": Defined}  # in a shape, these stand for each tool of a kind
 _SHADER_SHAPES = ("spirv-val", "spirv-opt", "mlir", "VULKAN", "DEFINED")
 _SYCL_SHAPES = ("clang,llvm-spirv,spirv-opt", "clang,llvm-spirv,spirv-val", "clang,llc", "clang,DEFINED")
@@ -119,7 +119,7 @@ def choose_routes(toolbox: Toolbox, case: Case, named: Sequence[str], flags: Map
             return [saved]
         if routes := through(own, [saved.specs]):
             return [Route(specs, flags) for specs in routes]
-    names = list(dict.fromkeys([*_ALWAYS, *map(bare, toolbox.installed())]))
+    names = list(dict.fromkeys([*ON_DEMAND, *map(bare, toolbox.installed())]))
     routes = list(_shaped(toolbox, case, [*names, "mlir"] if case.language is Language.MLIR else names))
     if own:
         for build in own:  # a broken build is an error, not a route to pass over

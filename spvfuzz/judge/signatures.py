@@ -6,7 +6,7 @@ from spvfuzz.tools.base import Reply, Status
 
 _LONGEST = 160
 _TELLING = (  # the line that says most, from the most telling pattern that any line has
-    r"Assertion [`'].*failed|UNREACHABLE executed.*|ERROR: \w+Sanitizer: [\w-]+",
+    r"Bad machine code: .*|Assertion [`'].*failed|UNREACHABLE executed.*|ERROR: \w+Sanitizer: [\w-]+",
     r"(?:LLVM ERROR|what\(\)|Fails to verify module|FATAL ERROR.*\n).*",
     r"\b(?:error|Invalid\w+|undefined symbol|Cannot find symbol)\b:? .*",
     r"\S.*",

@@ -180,7 +180,7 @@ class Machine:
 
     def undefined_where(self, inst: Inst, value: Value, where: np.ndarray, what: str, kind: int = UNDEFINED) -> Value:
         """The instruction's result, which is undefined at `where`: harmless until it is observed."""
-        if not self.active(where):
+        if self.options.typical or not self.active(where):
             return value
         if self.options.strict:
             self.fault(inst, where, what)
@@ -190,6 +190,8 @@ class Machine:
 
     def unset(self, inst: Inst, type: Type, what: str, kind: int = UNDEFINED) -> Value:
         data = zero(type).data
+        if self.options.typical:
+            return Value(data)
         cause = np.full(data.shape, kind | self.site(inst, what), np.uint32)
         return shadowed(data, cause, ones(data))
 

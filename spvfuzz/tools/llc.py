@@ -28,4 +28,4 @@ class Llc(LlvmTool):
         return [f"-mtriple={triple}", "-filetype=obj", *job.flags, source, "-o", target]
 
     def random_flags(self, rng: Random, case: Case | None = None) -> Flags:
-        return (rng.choice(("-O0", "-O0", "-O2")),)
+        return (rng.choice(("-O0", "-O0", "-O2")), *["-verify-machineinstrs"] * (rng.random() < 0.25))

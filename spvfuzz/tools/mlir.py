@@ -1,6 +1,7 @@
 """mlir-translate: SPIR-V into MLIR's dialect and back, or that dialect's text into SPIR-V."""
 
 import re
+from dataclasses import replace
 from random import Random
 from types import MappingProxyType
 
@@ -8,6 +9,7 @@ from spvfuzz.cases.case import Case
 from spvfuzz.errors import UnsupportedError
 from spvfuzz.generate.features import Profile
 from spvfuzz.spirv import mlir
+from spvfuzz.spirv.module import Module
 from spvfuzz.tools import jobs, process, scratch
 from spvfuzz.tools.base import Form, Job, Reply, Status
 from spvfuzz.tools.tool import Flags, Program
@@ -15,23 +17,37 @@ from spvfuzz.tools.tool import Flags, Program
 # As a flag, this has spvfuzz write the dialect itself, so that a failing deserializer cannot hide the serializer.
 SERIALIZE = "--serialize-spirv"
 _WRITTEN = "written.mlir"
+_ID = re.compile(r"(?<=<id>)[ :]+(\d+)")
 _VERIFIER = re.compile(r"error: 'spirv\.[\w.]+' op (?!requires attribute)")
+
+# Features whose instructions or decorations the dialect lacks, and those of which it has a part, or only lately.
+_NEVER = """any-all copies copy-logical ctz shuffles quantize less-or-greater maths-with-pointers reduced-precision
+    geometric packing pointer-comparisons vload-vstore half-storage array-length packed-structs saturation switch
+    decoration-groups size-by-id size-constant lifetimes nops restrict argument-decorations pointer-initialisers"""
+_SELDOM = """no-wrap integer-builtins relational-builtins exact-maths maths common-builtins matrices rounding-modes
+    atomics atomic-orders subgroups work-group-functions constant-tables program-scope-variables null-constants
+    in-bounds debug-info structs unions copy-memory wide-vectors"""
+_WEIGHTS = {"spec-initialisers": 2, "loops": 0.3, "if": 0.5, "conditionals": 0.5, "barriers": 0.3, "float": 0.6}
 
 
 class Mlir(Program):
     forms = MappingProxyType({Form.SPIRV: Form.SPIRV, Form.MLIR: Form.SPIRV})
     declines = re.compile(
         r"error: .*(\b(unhandled|unsupported|unimplemented)\b|not (yet )?supported|unknown (capability|extension)"
-        r"|cannot serialize)"
+        r"|cannot serialize|vector length has to be)"
     )
 
     def narrow(self, profile: Profile) -> Profile:
-        return profile
+        versions = tuple(version for version in profile.spirv_versions if (1, 3) <= version <= (1, 5))
+        weights = {**dict.fromkeys(_SELDOM.split(), 0.08), **_WEIGHTS, **profile.weights}
+        return replace(profile, without=profile.without | set(_NEVER.split()), weights=weights, spirv_versions=versions)
 
     def random_flags(self, rng: Random, case: Case | None = None) -> Flags:
         return (SERIALIZE,) if rng.random() < 0.4 else ()
 
     def refusal(self, job: Job) -> str | None:
+        if job.input.form is Form.SPIRV and _has_buffer_blocks(jobs.module_of(job.input.data)):
+            return "MLIR has no BufferBlock: every buffer is a Block there"
         try:
             self.files(job)
         except UnsupportedError as error:
@@ -58,6 +74,14 @@ class Mlir(Program):
             doubtful = SERIALIZE in job.flags and status is not Status.OK
         return Status.UNSUPPORTED if doubtful and not self.admits(job) else status
 
+    def attempt(self, job: Job) -> Reply:
+        """An id in a message gets its opcode, since different faults share such a message."""
+        reply = super().attempt(job)
+        if job.input.form is not Form.SPIRV or "<id>" not in reply.log:
+            return reply
+        opcodes = {str(int(id)): inst.op for id, inst in jobs.module_of(job.input.data).defs.items()}
+        return replace(reply, log=_ID.sub(lambda id: f"{id[0]} [{opcodes.get(id[1], 'undefined')}] ", reply.log))
+
     def files(self, job: Job) -> dict[str, str]:
         written = job.input.form is Form.SPIRV and SERIALIZE in job.flags
         return {_WRITTEN: mlir.render(jobs.module_of(job.input.data))} if written else {}
@@ -77,3 +101,7 @@ class Mlir(Program):
             return super().steps(job, source if job.input.form is Form.MLIR else _WRITTEN, target)
         reading = [str(self.release.path), "--deserialize-spirv", source, "-o", f"{source}.mlir"]
         return [reading, *super().steps(job, f"{source}.mlir", target)]
+
+
+def _has_buffer_blocks(module: Module) -> bool:
+    return any("BufferBlock" in decorations for decorations in module.decorations.values())

@@ -19,7 +19,8 @@ _SHADER = """OpCapability Shader
 OpMemoryModel Logical GLSL450
 OpEntryPoint GLCompute %main "known_good"
 OpExecutionMode %main LocalSize 1 1 1
-OpDecorate %block BufferBlock
+"""
+_BUFFER = """OpDecorate %block BufferBlock
 OpMemberDecorate %block 0 Offset 0
 OpDecorate %out DescriptorSet 0
 OpDecorate %out Binding 0
@@ -47,8 +48,12 @@ def _module_job(assembly: str, env: str, flags: tuple[str, ...], *launches: Laun
 
 
 def vulkan_job(flags: tuple[str, ...] = ()) -> Job:
+    return _module_job(_SHADER + _MAIN.format(""), "vulkan1.0", flags)
+
+
+def dispatch_job() -> Job:
     launch = Launch("known_good", (1,), (1,), {0: Arg("buffer", "uint", bytes(4))})
-    return _module_job(_SHADER + _MAIN.format("OpStore %out %filled"), "vulkan1.0", flags, launch)
+    return _module_job(_SHADER + _BUFFER + _MAIN.format("OpStore %out %filled"), "vulkan1.0", (), launch)
 
 
 def job(form: Form, flags: tuple[str, ...] = ()) -> Job:

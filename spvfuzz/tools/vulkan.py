@@ -49,7 +49,7 @@ class Vulkan(Driver):
         return from_queries(facts)
 
     def sample(self) -> Job:
-        return samples.vulkan_job()
+        return samples.dispatch_job()
 
     def narrow(self, profile: Profile) -> Profile:
         claims = self.capabilities
