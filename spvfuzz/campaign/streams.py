@@ -11,7 +11,7 @@ from spvfuzz.campaign.sources import SOURCES, languages_for
 from spvfuzz.errors import InputError, SetupError
 from spvfuzz.generate.features import FEATURES, SPIRV_VERSIONS, Profile
 from spvfuzz.judge import validity
-from spvfuzz.judge.routes import ON_DEMAND, Route, choose_routes, parse_route, through
+from spvfuzz.judge.routes import ON_DEMAND, Route, bare, choose_routes, parse_route, through
 from spvfuzz.kernel.tree import Dialect
 from spvfuzz.toolchain import find
 from spvfuzz.tools import jobs, samples
