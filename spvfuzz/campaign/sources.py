@@ -1,13 +1,16 @@
 """Languages of a campaign whose cases are not kernels from the generator: each tests one kind of tool."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from spvfuzz.cases.case import Case
 from spvfuzz.generate import diagnostics
+from spvfuzz.generate.litmus import litmus_case
 from spvfuzz.judge.routes import Route, bare
 from spvfuzz.kernel.tree import Dialect
+from spvfuzz.model.litmus.placement import Flavour
 from spvfuzz.mutate.invalidate import rule_case
+from spvfuzz.mutate.litmus import mutant
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,18 @@ def _for_front_ends(name: str) -> Source:
     )
 
 
+def _litmus(flavour: Flavour, like: Dialect) -> Source:
+    def make(seed: int, target_env: str | None) -> Case:
+        case = litmus_case(seed)
+        return replace((seed % 4 == 3 and mutant(case, seed)) or case, target_env=flavour.value)
+
+    return Source(make, like, lambda route: bool(route.specs))
+
+
 SOURCES = {
+    "litmus": _litmus(Flavour.OPENCL_C, Dialect.OPENCL_C),
+    "litmus-kernel": _litmus(Flavour.KERNEL, Dialect.KERNEL),
+    "litmus-vulkan": _litmus(Flavour.VULKAN, Dialect.VULKAN),
     "rules": Source(rule_case, Dialect.KERNEL, lambda route: {*map(bare, route.specs)} == {"spirv-val"}, always=True),
     **{name: _for_front_ends(name) for name in diagnostics.LANGUAGES},
 }

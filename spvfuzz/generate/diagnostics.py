@@ -1,6 +1,8 @@
 """Cases for front ends: a type that SPIR-V may lack, a place that hides it, and whether the kernel uses it."""
 
 from dataclasses import dataclass
+from functools import cache
+from itertools import product
 from string import Template
 from textwrap import indent
 
@@ -38,7 +40,7 @@ def _vector(lanes: int) -> Suspect:
 
 
 TYPES = {
-    **{name: Suspect(name) for name in ("__int128", "unsigned __int128", "__int128_t", "__float128", "long double")},
+    **{name: Suspect(name) for name in ("__int128", "unsigned __int128", "__float128", "long double")},
     **{f"_BitInt({bits})": Suspect(f"_BitInt({bits})") for bits in (24, 96, 128, 200)},
     "mode(TI)": Suspect("wide", "typedef int wide __attribute__((mode(TI)));"),
     "a long double literal": Suspect("__typeof__(1.0L)"),
@@ -133,21 +135,24 @@ def compose(language: Language, type: str, place: str, use: str) -> str:
     return "\n\n".join(filter(None, [*parts, Template(kernel).substitute(body=indent(code, margin))])) + "\n"
 
 
-def options(language: Language) -> tuple[list[str], list[str], list[str]]:
-    """The types, places and uses that a language has."""
-    cpp = language is not Language.OPENCL_C
-    return (
-        [name for name, suspect in TYPES.items() if cpp or not suspect.cpp],
-        [name for name, place in PLACES.items() if cpp or not place.cpp],
-        list(USES)[: None if language is Language.SYCL else -1],
-    )
+@cache
+def combinations(language: Language) -> list[tuple[str, str, str]]:
+    """Each type, place and use that is well-formed in the language, but for the type itself."""
+    return [
+        (type, place, use)
+        for type, place, use in product(TYPES, PLACES, list(USES)[: None if language is Language.SYCL else -1])
+        if language is not Language.OPENCL_C or not (TYPES[type].cpp or PLACES[place].cpp)
+        # A class has no copy constructor for the constant address space.
+        if language is not Language.OPENCL_CPP
+        or not ("Box" in TYPES[type].spelling and "constant" in PLACES[place].declarations)
+    ]
 
 
 def diagnostic_case(name: str, seed: int) -> Case:
     """`name` is a key of LANGUAGES."""
     language = LANGUAGES[name]
     choices: Choices = Seeded(f"{name} {seed}")
-    type, place, use = map(choices.pick, options(language))
+    type, place, use = choices.pick(combinations(language))
     standard = (
         (choices.pick(("-cl-std=CL1.2", "-cl-std=CL2.0", "-cl-std=CL3.0")),) if language is Language.OPENCL_C else ()
     )

@@ -13,7 +13,7 @@ from spvfuzz.spirv.module import Inst, Module
 from spvfuzz.spirv.names import spellings
 from spvfuzz.spirv.text import render_inst
 
-__all__ = ["RULES", "Inspection", "Violation", "inspect"]
+__all__ = ["RULES", "Inspection", "Violation", "inspect", "offences"]
 
 _log = logging.getLogger(__name__)
 # The extensions that the rules take into account. Any other may lift any rule.
@@ -62,6 +62,17 @@ class Inspection:
         return next((each for each in self.kept if each.says and each.says.search(complaint)), None)
 
 
+def offences(rule: Rule, facts: Facts) -> list[tuple[Inst, str]] | None:
+    """Each with its subject. None if the rule does not hold here, or cannot be checked."""
+    if not rule.applies(facts):
+        return None
+    try:
+        return [(found, "") if isinstance(found, Inst) else found for found in rule.check(facts)]
+    except (LookupError, TypeError, ValueError):  # the module breaks something that this check builds on
+        _log.debug("%s could not be checked", rule.name, exc_info=True)
+        return None
+
+
 def inspect(module: Module, env: str) -> Inspection:
     """Empty where the rules have no say: for an environment or an extension that they do not know."""
     facts = Facts(module, environment(env))
@@ -70,12 +81,7 @@ def inspect(module: Module, env: str) -> Inspection:
     violations: list[Violation] = []
     kept = []
     for each in _ORDERED:
-        if not each.applies(facts):
-            continue
-        try:
-            pairs = [(found, "") if isinstance(found, Inst) else found for found in each.check(facts)]
-        except (LookupError, TypeError, ValueError):  # the module breaks something that this check builds on
-            _log.debug("%s could not be checked", each.name, exc_info=True)
+        if (pairs := offences(each, facts)) is None:
             continue
         first = {subject: inst for inst, subject in reversed(pairs)}
         violations += (Violation(each, subject, inst) for subject, inst in first.items())

@@ -7,9 +7,9 @@ from random import Random
 
 from spvfuzz.errors import SpvfuzzError
 from spvfuzz.rules import samples
-from spvfuzz.rules.book import Inspection, Violation, inspect
+from spvfuzz.rules.book import Inspection, Violation, inspect, offences
 from spvfuzz.rules.environment import environment
-from spvfuzz.rules.facts import Facts
+from spvfuzz.rules.facts import Facts, implied
 from spvfuzz.rules.rule import Rule
 from spvfuzz.spirv import binary, text
 from spvfuzz.spirv.module import Id, Module
@@ -23,22 +23,37 @@ class Example:
     violation: Violation | None  # None for a near miss
 
 
+def is_gated(module: Module, env: str) -> bool:
+    """Whether it needs a feature of the device that a validator rightly does not assume. That tests nothing."""
+    target = environment(env)
+    if target.api == "vulkan" and target.version < (1, 3):  # maintenance4
+        return any(inst.args[1] == "LocalSizeId" for inst in module.all("OpExecutionModeId"))
+    return target.embedded and "Int64" in implied(inst.args[0] for inst in module.all("OpCapability"))
+
+
 def _classed(rule: Rule, module: Module | None, env: str, before: Inspection) -> Example | None:
     """None unless the module breaks this rule, or none, beyond those that its host already broke."""
-    found = inspect(module, env) if module else Inspection()
-    new = [each for each in found.violations if each.rule not in before.broken]
-    if not module or (rule not in found.kept and not new) or any(each.rule is not rule for each in new):
+    if module is None or is_gated(module, env):
         return None
-    try:  # some faults have no binary or no text form
-        text.parse(text.render(binary.decode(binary.encode(module))))
-    except (SpvfuzzError, ValueError):
+    found = inspect(module, env)
+    new = [each for each in found.violations if each.rule not in before.broken]
+    if (rule not in found.kept and not new) or any(each.rule is not rule for each in new):
         return None
     return Example(module, next(iter(new), None))
 
 
-def attempt(rule: Rule, host: Module, env: str, rng: Random, broken: bool) -> Example | None:
-    """A breach or a near miss of the rule in this host, if a few tries find one."""
-    facts, before = Facts(host, environment(env)), inspect(host, env)
+def _can_be_written(module: Module) -> bool:
+    """A blind edit may leave a literal with no type, and then there is neither a binary nor a text."""
+    try:
+        text.parse(text.render(binary.decode(binary.encode(module))))
+    except (SpvfuzzError, ValueError):
+        return False
+    return True
+
+
+def attempt(rule: Rule, host: Module, env: str, before: Inspection, rng: Random, broken: bool) -> Example | None:
+    """A breach or a near miss of the rule, if a few tries find one. `before` is the inspection of the host."""
+    facts = Facts(host, environment(env))
     ways = ["sample"] * bool(rule.samples) + ["draw"] * bool(rule.draws) + ["edit"] * bool(rule.edits and broken)
     for _ in range(_TRIES if ways and rule in before.kept else 0):
         if (way := rng.choice(ways)) == "edit":
@@ -46,10 +61,17 @@ def attempt(rule: Rule, host: Module, env: str, rng: Random, broken: bool) -> Ex
         else:
             sample = rng.choice(rule.samples) if way == "sample" else rng.choice(rule.draws)(facts, rng)
             module = samples.join(host, samples.variant(sample, rng), facts.env)
+        if module is None or _is_broken(rule, module, facts) != broken:
+            continue
         example = _classed(rule, module, env, before)
-        if example and bool(example.violation) == broken:
+        if example and bool(example.violation) == broken and (way != "edit" or _can_be_written(module)):
             return example
     return None
+
+
+def _is_broken(rule: Rule, module: Module, host: Facts) -> bool:
+    """Most proposals fall on the wrong side of their own rule, which is far cheaper to ask than all of them."""
+    return bool(offences(rule, Facts(module, host.env)))
 
 
 def examples(rule: Rule, host: Module, env: str) -> Iterator[Example]:
