@@ -1,7 +1,5 @@
 """Productions that compute: declarations, assignments, and one computation fed in several ways."""
 
-from typing import Any
-
 import numpy as np
 
 from spvfuzz.generate.context import Context
@@ -11,9 +9,9 @@ from spvfuzz.generate.outputs import observe, observe_parts
 from spvfuzz.generate.places import Use, descend, needs_memory, reachable, roots
 from spvfuzz.generate.productions import in_kernel, production
 from spvfuzz.kernel.build import number_type, op
-from spvfuzz.kernel.tree import Address, Assign, Const, Expr, Slot, Swizzle, Var
+from spvfuzz.kernel.tree import Address, Assign, Const, Expr, Node, Slot, Swizzle, Var
 from spvfuzz.kernel.types import Array, Num, Pointer, Space, holds_pointer, size
-from spvfuzz.kernel.walk import transform
+from spvfuzz.kernel.walk import transform, walk
 
 
 def declare(context: Context, value: Expr) -> Var:
@@ -106,19 +104,21 @@ def fold(context: Context) -> None:
         return compute(context)
     with context.changed(inputs_only=True):
         value = apply(context, lottery.draw(choices), choices.below(2))
-    feeds = ["buffers", "constants", "specs" if "spec-constants" in context.features else "constants"]
-    for feed in feeds:
-        items = choices.below(context.grid.items), choices.below(context.grid.items)
-
-        def fed(node: Any, feed: str = feed, items: tuple[int, int] = items) -> Any:
-            if not isinstance(node, Slot) or feed == "buffers":
-                return node
-            first, second = (_held(context, node, item) for item in items)
-            return specialised(context, first, second) if feed == "specs" else first
-
-        result = transform(value, fed)
+    feeds = [value, _fed(context, value, specs=False), _fed(context, value, "spec-constants" in context.features)]
+    for result in feeds:
         observe_parts(context, result if isinstance(result.type, Num) else context.hidden(result))
     return None
+
+
+def _fed(context: Context, value: Expr, specs: bool) -> Expr:
+    """The expression with one work-item's inputs built in. A guard needs each mention of an input to be the same."""
+    items = [context.choices.below(context.grid.items) for _ in range(2)]
+    constants: dict[Node, Expr] = {}
+    for node in walk(value):
+        if isinstance(node, Slot) and node not in constants:
+            first, second = (_held(context, node, item) for item in items)
+            constants[node] = specialised(context, first, second) if specs else first
+    return transform(value, lambda node: constants[node] if isinstance(node, Slot) else node)
 
 
 def _held(context: Context, slot: Slot, item: int) -> Const:

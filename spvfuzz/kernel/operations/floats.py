@@ -144,7 +144,7 @@ def _opencl() -> Iterator[Operation]:
                 )
 
     feature = "common-builtins"
-    yield from rows(feature, "T:T", "sign")
+    yield from rows(feature, "T:T", "sign", NUMBER)  # that of a NaN is either zero
     yield from rows(feature, "T:TT", "step", NUMBER, NUMBER)
     yield from rows(feature, "T:T", "degrees radians", _MODERATE, exact=False)
     yield from rows(feature, "T:TTT", "mix", _MODERATE, _MODERATE, _FRACTION, exact=False)
