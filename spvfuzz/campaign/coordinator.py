@@ -194,6 +194,9 @@ class Campaign:
                 self.totals.routes[route] = self.totals.routes.get(route, 0) + report.origin.bodies
             for hit in report.hits:
                 self._ledger.add(hit)
+            for driver, seen, allowed in report.weak:
+                old = self.totals.weak.get(driver, {"seen": 0, "allowed": 0})
+                self.totals.weak[driver] = {"seen": old["seen"] + seen, "allowed": old["allowed"] + allowed}
             for gap in report.gaps:
                 gaps.note(self._store, gap)
             self._scheduler.observe(batch, report)

@@ -67,7 +67,12 @@ class Fuzzer:
         else:
             result = self.judge.check(case, routes, generated.outcome if generated else None)
         # A source's cases have no values to check, so a route that ends in a valid module has given its verdict.
-        ends = ("ok", "gap", "diagnosed", *["unchecked"] * (origin.language in SOURCES))
+        ends = (
+            "ok",
+            "gap",
+            "diagnosed",
+            *["unchecked"] * (origin.language in SOURCES and case.language is not Language.LITMUS),
+        )
         judged = [str(each.route) for each in result.routes if each.status in ends or each.finding]
         declined = [
             (bare(each.stages[-1]), generalise(each.note))
@@ -98,4 +103,5 @@ class Fuzzer:
                 for gap in result.gaps
                 if case.language is Language.SPIRV
             ),
+            weak=tuple((bare(each.stages[-1]), *each.weak) for each in result.routes if each.weak),
         )

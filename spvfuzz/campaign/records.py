@@ -40,3 +40,4 @@ class Totals:
     tools: float = 0
     errors: int = 0  # cases lost to spvfuzz's own faults
     routes: dict[str, int] = field(default_factory=dict)
+    weak: dict[str, dict[str, int]] = field(default_factory=dict)  # for each driver, weak outcomes `seen` and `allowed`

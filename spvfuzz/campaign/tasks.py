@@ -100,6 +100,7 @@ class Checked:
     error: str | None = None
     gaps: tuple[Gap, ...] = ()
     unfit: tuple[str, str] | None = None  # the kind of reason why a file or a parent was skipped, and the reason
+    weak: tuple[tuple[str, int, int], ...] = ()  # a driver, the weak outcomes that it showed, and those allowed
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,7 @@ def _print_summary(campaign: "Campaign", findings: "list[Stored]", gaps: list[di
             "routes": totals.routes,
             "findings": [finding.record() for finding in findings],
             "gaps": gaps,
+            "weak": totals.weak,
             "seed": campaign.seed,
             "errors": totals.errors,
             "mutants": totals.mutants,
@@ -54,6 +55,8 @@ def _print_summary(campaign: "Campaign", findings: "list[Stored]", gaps: list[di
         typer.echo(f"{totals.mutants:,} of them were mutants")
     if skipped := ", ".join(f"{count:,} {kind}" for kind, count in campaign.corpus.skipped.items()):
         typer.echo(f"Corpus files that were skipped: {skipped}; {out / 'campaign.log'} names them")
+    for driver, weak in totals.weak.items():
+        typer.echo(f"{driver} showed {weak['seen']:,} of the {weak['allowed']:,} weak outcomes that its tests allowed")
     if gaps:
         typer.echo(
             f"{len(gaps)} broken rules that no validator checks are no findings; {out / 'gaps'} has a case of each"

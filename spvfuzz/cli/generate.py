@@ -12,7 +12,7 @@ def command(
     lang: Annotated[
         str,
         typer.Option(
-            help="opencl-c, spirv-kernel or spirv-vulkan; for front ends sycl, opencl-c-types or opencl-cpp-types."
+            help="opencl-c, spirv-kernel, spirv-vulkan or litmus; for front ends sycl or opencl-{c,cpp}-types."
         ),
     ] = "opencl-c",
     count: Annotated[int, typer.Option("-n", min=0, help="How many files to write.")] = 1,
@@ -21,6 +21,9 @@ def command(
     bodies: Annotated[int, typer.Option(min=1, help="Independent test bodies in each file.")] = 1,
     only: Annotated[list[str] | None, typer.Option("--only", metavar="A,B", help="Use exactly these features.")] = None,
     without: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Never use these features.")] = None,
+    as_kernel: Annotated[
+        str | None, typer.Option("--as", metavar="LANG", help="Write litmus tests as kernels in this language.")
+    ] = None,
     list_features: Annotated[bool, typer.Option("--list-features", help="Name the features, and stop.")] = False,
 ) -> None:
     """Write random cases, each with its launch, inputs and expected outputs.
@@ -31,6 +34,7 @@ def command(
     from spvfuzz.generate import diagnostics
     from spvfuzz.generate.cases import generate
     from spvfuzz.generate.features import FEATURES, Profile
+    from spvfuzz.generate.litmus import litmus_case
     from spvfuzz.kernel.tree import Dialect
 
     if list_features:
@@ -38,13 +42,17 @@ def command(
             typer.echo(f"{name:26}{feature.summary}")
         return
     dialect = lang.strip().lower()
-    if dialect not in (languages := [*Dialect, *diagnostics.LANGUAGES]):
+    if dialect not in (languages := [*Dialect, "litmus", *diagnostics.LANGUAGES]):
         raise InputError(f"--lang takes {', '.join(languages)}, not {lang[:40]!r}")
+    if as_kernel and (dialect != "litmus" or as_kernel.lower() not in list(Dialect)):
+        raise InputError(f"--as is for --lang litmus, and takes {', '.join(Dialect)}")
     profile = Profile(without=_names(without or []))
     features = None if only is None else _names(only)
     for number in range(seed, seed + count):
         if dialect in diagnostics.LANGUAGES:
             case = diagnostics.diagnostic_case(dialect, number)
+        elif dialect == "litmus":
+            case = litmus_case(number, as_kernel and as_kernel.lower())
         else:
             case = generate(dialect, number, bodies=bodies, features=features, profile=profile).case
         out.mkdir(parents=True, exist_ok=True)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from spvfuzz.cases.case import Case
     from spvfuzz.judge.mutants import Breeder
 
-_MODES = ("preserve", "change", "invalidate")
+_MODES = ("preserve", "change", "invalidate", "strengthen", "weaken")
 _MOST_MISSES = 10  # seeds in a row without a new mutant, after which the case is taken to have no more
 
 
@@ -37,6 +37,17 @@ def _invalidated(case: "Case", seed: int) -> "Case | None":
         raise InputError(f"{case.file}: {error}") from None
 
 
+def _for_litmus(case: "Case", mode: str, is_narrowed: bool) -> "Callable[[int], Case | None]":
+    from spvfuzz.mutate.litmus import mutant
+
+    directions = {"strengthen": True, "weaken": False, "change": None}
+    if case.language != ".litmus":
+        raise InputError(f"--mode {mode} is for a .litmus file")
+    if mode not in directions or is_narrowed:
+        raise InputError(f"a litmus test takes --mode {', '.join(directions)}, and neither --only nor --with")
+    return partial(mutant, case, stronger=directions[mode])
+
+
 def _maker(
     breeder: "Breeder", case: "Case", mode: str, only: list[str], donors: list[str]
 ) -> "Callable[[int], Case | None]":
@@ -44,6 +55,8 @@ def _maker(
     from spvfuzz.judge.mutants import UnfitError, dialect_of
     from spvfuzz.mutate.catalog import names
 
+    if case.language == ".litmus" or mode in ("strengthen", "weaken"):
+        return _for_litmus(case, mode, bool(only or donors))
     if mode == "invalidate":
         if only or donors:
             raise InputError("--only and --with are for --mode preserve and --mode change")
@@ -103,7 +116,10 @@ def command(
         str, typer.Argument(metavar="FILE", help="A case: .cl, .spvasm, .spv, or .ll by way of llvm-spirv.")
     ],
     mode: Annotated[
-        str, typer.Option(metavar="|".join(_MODES), help="Keep the answer, change it, or break a rule.")
+        str,
+        typer.Option(
+            metavar="|".join(_MODES), help="Keep the answer, change it, or break a rule; the last two are for .litmus."
+        ),
     ] = "preserve",
     count: Annotated[int, typer.Option("-n", min=0, help="How many files to write.")] = 1,
     seed: Annotated[int, typer.Option(help="The seed of the first mutant; each next one takes the next seed.")] = 0,

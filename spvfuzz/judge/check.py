@@ -8,7 +8,7 @@ from typing import Literal
 
 from spvfuzz.cases.case import Case, Language
 from spvfuzz.errors import InputError, SetupError, UnsupportedError
-from spvfuzz.judge import sampling, vote
+from spvfuzz.judge import concurrent, sampling, subjects, vote
 from spvfuzz.judge.diagnostics import DIAGNOSED
 from spvfuzz.judge.finding import Finding, Kind
 from spvfuzz.judge.oracle import Oracle, consult, interpret, screen, trusting
@@ -37,6 +37,7 @@ class RouteResult:
     note: str = ""
     finding: Finding | None = None
     gaps: tuple[Violation, ...] = ()  # with the status "gap": the broken rules that no validator checks
+    weak: tuple[int, int] | None = None  # as in `Point`
 
 
 @dataclass(frozen=True)
@@ -65,15 +66,28 @@ class Judge:
 
         Raises InputError where a named route or a launch does not fit the case, and SetupError for a broken tool.
         """
+        if case.language is Language.LITMUS:
+            return _by_model(*concurrent.along_test(self.toolbox, self.limits, case, routes, self._variants), routes)
         if case.language is Language.MLIR:  # what it means is for the installed releases to say, so install them first
             for spec in {spec for route in routes for spec in route.specs}:
                 self.toolbox.get(spec)
-        result = self.along(trusting(case, outcome) if outcome else self._examine(case, routes), routes)
+        oracle = trusting(case, outcome) if outcome else self._examine(case, routes)
+        if not outcome and (result := self._if_concurrent(oracle, routes)):
+            return result
+        result = self.along(oracle, routes)
         others = any(finding.tool != VALIDATOR for finding in result.findings)
         if outcome and others and (doubt := self._vouch(result.reference.case)):
             _log.warning("a generated case is not valid (%s): %s", case.origin, doubt)
             return Result("inconclusive", replace(result.reference, status="invalid", reason=doubt), (), ())
         return result
+
+    def _if_concurrent(self, oracle: Oracle, routes: Sequence[Route]) -> Result | None:
+        """For a kernel that the memory model has to judge."""
+        asked = any(bare(spec) == "dartagnan" for route in routes for spec in route.specs)
+        subject = None if _only_validators(routes) else subjects.of_kernel(oracle, insist=asked)
+        return subject and _by_model(
+            *concurrent.along_kernel(self.toolbox, self.limits, subject, routes, self._variants), routes
+        )
 
     def _examine(self, case: Case, routes: Sequence[Route]) -> Oracle:
         """As `consult`, with the rules asked too. What was made for validators alone has nothing to compute."""
@@ -100,6 +114,8 @@ class Judge:
         """
         try:
             route = parse_route(str(candidate.route or finding.case.route), candidate.flags)
+            if candidate.language is Language.LITMUS or finding.kind in concurrent.KINDS:
+                return _same(finding, self.check(candidate, [route]).findings)
             if _only_validators([route]):  # the kind of the finding says whether the candidate has to be valid
                 oracle, outcome = screen(self.toolbox, candidate, self.limits), None
             elif finding.kind is Kind.LATE_DIAGNOSTIC:  # what the kernel computes plays no part
@@ -112,10 +128,7 @@ class Judge:
             found = self.along(oracle, routes).findings
         except (InputError, UnsupportedError):
             return None
-        wanted = finding.kind, finding.tool, finding.symptom, finding.culprit
-        same = next(
-            (other for other in found if (other.kind, other.tool, other.symptom, other.culprit) == wanted), None
-        )
+        same = _same(finding, found)
         return None if same and outcome and self._vouch(oracle.case) else same
 
     def _voters(self, finding: Finding) -> list[str]:
@@ -173,6 +186,20 @@ class Judge:
             yield [(tool, flags[tool.name]) for tool in tools or ()]
 
 
+def _same(finding: Finding, found: Sequence[Finding]) -> Finding | None:
+    wanted = finding.kind, finding.tool, finding.symptom, finding.culprit
+    return next((other for other in found if (other.kind, other.tool, other.symptom, other.culprit) == wanted), None)
+
+
+def _by_model(oracle: Oracle, ends: Sequence[concurrent.Ended], routes: Sequence[Route]) -> Result:
+    results = tuple(_result(*end) for end in ends)
+    findings = tuple({each.finding.id: each.finding for each in results if each.finding}.values())
+    if findings or oracle.status == "undefined":
+        return Result("disagree" if findings else "undefined", oracle, results, findings)
+    agreed = any(each.status == "ok" for each in results) or any(not route.specs for route in routes)
+    return Result("agree" if agreed and oracle.status == "ok" else "inconclusive", oracle, results, ())
+
+
 def _only_validators(routes: Sequence[Route]) -> bool:
     return bool(routes) and all({*map(bare, route.specs)} == {VALIDATOR} for route in routes)
 
@@ -187,7 +214,7 @@ def _result(route: Route, stages: Sequence[Stage], point: Point) -> RouteResult:
     stages = point.stages or stages
     labels = tuple(tool.label for tool, _ in stages)
     flags = {tool.name: flags for tool, flags in stages if flags}
-    return RouteResult(route, labels, flags, str(point.status), point.note, point.finding, point.gaps)
+    return RouteResult(route, labels, flags, str(point.status), point.note, point.finding, point.gaps, point.weak)
 
 
 def _with_disputed_groups(oracle: Oracle, points: Sequence[Point]) -> Oracle:

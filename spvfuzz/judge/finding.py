@@ -21,6 +21,8 @@ class Kind(StrEnum):
     FALSE_ACCEPT = "false-accept"
     FALSE_REJECT = "false-reject"
     LATE_DIAGNOSTIC = "late-diagnostic"
+    FORBIDDEN_OUTCOME = "forbidden-outcome"
+    MODEL_MISMATCH = "model-mismatch"
 
 
 @dataclass(frozen=True)

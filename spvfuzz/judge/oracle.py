@@ -110,6 +110,8 @@ def consult(toolbox: Toolbox, case: Case, limits: Limits, max_steps: int = Optio
         if complaint:
             return Oracle(case, "invalid", first_error(complaint), module)
         return _launch(case, module, options, doubts)
+    if case.language is Language.LITMUS:
+        return Oracle(case, "unsupported", "a litmus test is for the memory model to judge")
     if case.language is Language.MLIR:
         return _serialized(toolbox, case, options, limits)
     case = replace(case, target_env=case.target_env or validity.SOURCE_ENV)

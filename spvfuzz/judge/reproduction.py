@@ -4,8 +4,10 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from spvfuzz.cases import files
+from spvfuzz.cases.case import Language
 from spvfuzz.errors import SetupError
-from spvfuzz.judge import validity
+from spvfuzz.judge import concurrent, validity
 from spvfuzz.judge.check import Judge
 from spvfuzz.judge.finding import Finding, Kind
 from spvfuzz.judge.routes import form_of, parse_route
@@ -15,6 +17,7 @@ from spvfuzz.spirv import binary
 from spvfuzz.spirv.module import Module
 from spvfuzz.toolchain import find
 from spvfuzz.tools.base import Artifact, Form, Job, Reply, Status
+from spvfuzz.tools.dartagnan import Dartagnan
 from spvfuzz.tools.driver import Driver
 from spvfuzz.tools.llvm_tool import LlvmTool
 from spvfuzz.tools.tool import suffix
@@ -62,6 +65,27 @@ def _program(name: str, *arguments: str) -> str:
 
 def reproduction(judge: Judge, finding: Finding, case_name: str, with_driver: bool = True) -> Script:
     """`finding.case` is what the file `case_name` holds."""
+    if finding.case.language is Language.LITMUS or finding.kind in concurrent.KINDS:
+        return _concurrent(judge, finding)
+    return _staged(judge, finding, case_name, with_driver)
+
+
+def _concurrent(judge: Judge, finding: Finding) -> Script:
+    """From the files that the tools were given, which are made of the case."""
+    route = parse_route(str(finding.case.route))
+    if finding.kind is Kind.MODEL_MISMATCH:
+        tool = judge.toolbox.get(route.specs[-1])
+        assert isinstance(tool, Dartagnan)
+        batches = concurrent.batches_of(judge.toolbox, judge.limits, finding, route, judge.consult)
+        texts = {name: text for batch in batches for name, text in batch.files.items()}
+        return Script(tuple(tool.command(batch, judge.limits) for batch in batches), texts)
+    kernel = concurrent.kernel_of(judge.toolbox, finding, route, judge.consult)
+    name = f"kernel{kernel.language.value}"
+    script = _staged(judge, replace(finding, case=kernel), name, with_driver=False)
+    return replace(script, files={name: files.render(replace(kernel, launches=())), **script.files})
+
+
+def _staged(judge: Judge, finding: Finding, case_name: str, with_driver: bool) -> Script:
     case, form = finding.case, form_of(finding.case)
     data = binary.encode(case.program) if isinstance(case.program, Module) else case.program.encode(errors="replace")
     env = case.target_env or str(judge.consult(case).case.target_env)
@@ -76,7 +100,7 @@ def reproduction(judge: Judge, finding: Finding, case_name: str, with_driver: bo
     stages = [(tool, case.flags.get(tool.name, tool.default_flags[0])) for tool in tools]
     for stage, consumer in zip(stages, tools[1:], strict=False):
         state = _advance(state, stage, consumer.name)
-    kinds = Kind.INVALID_OUTPUT, Kind.WRONG_RESULT, Kind.LATE_DIAGNOSTIC
+    kinds = Kind.INVALID_OUTPUT, Kind.WRONG_RESULT, Kind.LATE_DIAGNOSTIC, Kind.FORBIDDEN_OUTCOME
     emits = finding.kind in kinds and not isinstance(tools[-1], Driver)
     last = _advance(state, stages[-1], run=emits)
     emits &= finding.kind is not Kind.LATE_DIAGNOSTIC or last.reply.status is Status.OK
@@ -85,7 +109,7 @@ def reproduction(judge: Judge, finding: Finding, case_name: str, with_driver: bo
         return replace(last.script, commands=(*before, f"timeout {judge.limits.seconds:g} env {line}"))
     if not emits:
         return last.script
-    if finding.kind is not Kind.WRONG_RESULT:
+    if finding.kind not in (Kind.WRONG_RESULT, Kind.FORBIDDEN_OUTCOME):
         from_llvm = any(not tool.forms.keys().isdisjoint((Form.SOURCE, Form.LLVM)) for tool in tools)
         job = replace(last.job, target_env=validity.output_environment(last.job.input.data, case, env, from_llvm))
         return _advance(replace(last, job=job), (judge.toolbox.stock("spirv-val"), ()), run=False).script

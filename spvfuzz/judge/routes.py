@@ -15,10 +15,12 @@ from spvfuzz.tools.toolbox import KINDS, Toolbox, unknown_tool
 from spvfuzz.tools.vulkan import Vulkan
 
 REFERENCE = "reference"
+MODEL = "model"  # which stands in for the reference wherever a case is concurrent
 MAX_STAGES = 16
 ON_DEMAND = ("spirv-val", "spirv-opt", "clang", "llvm-spirv", "pocl", "lavapipe")  # the rest only where installed
 _EACH = {"OPENCL": OpenCL, "VULKAN": Vulkan, "DEFINED": Defined}  # in a shape, these stand for each tool of a kind
 _SHADER_SHAPES = ("spirv-val", "spirv-opt", "mlir", "VULKAN", "DEFINED")
+_LITMUS_SHAPES = ("spirv-opt", "llvm-spirv,llvm-spirv", "mlir", "VULKAN", "dartagnan")  # beside those of its C
 _SYCL_SHAPES = ("clang,llvm-spirv,spirv-opt", "clang,llvm-spirv,spirv-val", "clang,llc", "clang,DEFINED")
 _SHAPES = {
     Form.SOURCE: (
@@ -84,7 +86,7 @@ def parse_route(text: str, flags: Mapping[str, Flags] | None = None) -> Route:
         raise InputError(
             f"a route is up to {MAX_STAGES} tools joined by commas, such as clang,llvm-spirv@19: not {text[:80]!r}"
         )
-    return Route(tuple(spec for spec in specs if spec != REFERENCE), flags or {})
+    return Route(tuple(spec for spec in specs if spec not in (REFERENCE, MODEL)), flags or {})
 
 
 def parse_flags(options: Iterable[str], toolbox: Toolbox) -> dict[str, Flags]:
@@ -134,7 +136,9 @@ def _shaped(toolbox: Toolbox, case: Case, names: Sequence[str]) -> Iterator[tupl
     """The routes for this kind of case that can be made of these tools."""
     choices = {name: [name] for name in names}
     choices |= {word: [name for name in names if issubclass(toolbox.kind(name), kind)] for word, kind in _EACH.items()}
+    shapes: tuple[str, ...]
     shapes = _SHADER_SHAPES if form_of(case) is Form.SPIRV and not case.is_opencl else _SHAPES[form_of(case)]
+    shapes += _LITMUS_SHAPES if case.language is Language.LITMUS else ("dartagnan",) * (case.language is Language.SPIRV)
     for shape in _SYCL_SHAPES if case.language is Language.SYCL else shapes:
         yield from itertools.product(*(choices.get(word, ()) for word in shape.split(",")))
 

@@ -61,6 +61,7 @@ class Point:
     buffers: tuple[Mapping[int, bytes], ...] = ()  # what a driver gave
     to_vulkan: "Point | None" = None  # where a stage turned an OpenCL case into a Vulkan module
     gaps: tuple[Violation, ...] = ()  # what a validator let through, as every release does
+    weak: tuple[int, int] | None = None  # of the weak outcomes that a concurrent case allows: those seen, and all
 
 
 class Walk:

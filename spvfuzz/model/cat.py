@@ -204,3 +204,8 @@ def shipped(is_vulkan: bool, lenient: bool = False) -> Model:
     if is_vulkan:
         return load(SHIPPED / "vulkan.cat")
     return load(SHIPPED / "opencl.cat", {"inclusive": "covering"} if lenient else None)
+
+
+@cache
+def interleaving() -> Model:
+    return load(SHIPPED / "sc.cat")

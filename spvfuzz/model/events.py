@@ -91,7 +91,7 @@ def _litmus(ordering: Ordering) -> set[str]:
 def _vulkan(ordering: Ordering) -> set[str]:
     """SequentiallyConsistent counts as AcquireRelease, as the environment specification says."""
     semantics = ordering.semantics or 0
-    tags = _scope(ordering) | (directions := _directions(ordering))
+    tags = {"DV" if scope == "ALL" else scope for scope in _scope(ordering)} | (directions := _directions(ordering))
     if directions:
         tags |= {tag for bit, tag in _VULKAN_CLASSES.items() if semantics & bit}
         tags |= {"SEMAV"} if semantics & MAKE_AVAILABLE and "REL" in directions else set()

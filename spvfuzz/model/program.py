@@ -85,10 +85,10 @@ class Program:
         if id not in self.values:
             inst = self.module.defs[id]
             if inst.op in ("OpConstantComposite", "OpSpecConstantComposite"):
-                self.values[id] = tuple(scalar for part in inst.args for scalar in self.value(part))
-            elif inst.op in ("OpUndef", "OpPoison"):
-                self.values[id] = self.unknown(self.types[inst.type])
-            elif inst.op == "OpConstantNull":
+                return tuple(scalar for part in inst.args for scalar in self.value(part))
+            if inst.op in ("OpUndef", "OpPoison"):  # each use may see another value
+                return self.unknown(self.types[inst.type])
+            if inst.op == "OpConstantNull":
                 self.values[id] = (0,) * len(self.arithmetic.layout(self.types[inst.type]))
             elif "Constant" not in inst.op or self.types[inst.type].scalar.kind not in ("bool", "int", "float"):
                 raise UnsupportedError(f"this use of an {inst.op}")

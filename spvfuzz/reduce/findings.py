@@ -5,13 +5,13 @@ from dataclasses import asdict, dataclass, replace
 
 import msgspec
 
-from spvfuzz.cases.case import Case, Given
+from spvfuzz.cases.case import Case, Given, Language
 from spvfuzz.generate.cases import Generated, realise
 from spvfuzz.judge.check import Judge
 from spvfuzz.judge.finding import Finding, Kind, size
 from spvfuzz.kernel.tree import Kernel
 from spvfuzz.kernel.walk import prune
-from spvfuzz.reduce import weights
+from spvfuzz.reduce import litmus, weights
 from spvfuzz.reduce.engine import Run, Summary, language_of
 from spvfuzz.reduce.recipe import Plan, Recipe, load_recipe
 from spvfuzz.reduce.setting import unexpecting
@@ -20,6 +20,7 @@ from spvfuzz.reference.options import Options
 from spvfuzz.reference.outcome import Outcome
 from spvfuzz.tools.opencl import Driver
 
+_UNKNOWN_STEPS = 25_000  # of a case that the reference could not run
 _BRIEF_SECONDS = 0.5  # for a hang: far longer than a program needs for a small case
 _BRIEF_SECONDS_OF_DRIVER = 3.0
 
@@ -66,6 +67,9 @@ def _reduce_hang(run: Run, judge: Judge, finding: Finding, generated: Generated 
 
 
 def _reduce(run: Run, judge: Judge, finding: Finding, generated: Generated | None) -> Finding:
+    if finding.case.language is Language.LITMUS:
+        start = _start(judge, finding)
+        return run.shrink(start, "litmus", lambda case: judge.reproduces(finding, case), litmus.weigh)[1] or finding
     best = finding
     if generated:
         best = _reduce_tree(run, judge, finding, generated) or finding
@@ -91,7 +95,7 @@ def _reduce(run: Run, judge: Judge, finding: Finding, generated: Generated | Non
 
 def step_limit(outcomes: Sequence[Outcome]) -> int:
     """An edit often makes a loop endless, and the reference should not take long to say so."""
-    return 2 * max((outcome.steps for outcome in outcomes), default=0) + 2000
+    return 2 * (max((outcome.steps for outcome in outcomes), default=0) or _UNKNOWN_STEPS) + 2000
 
 
 def _start(judge: Judge, finding: Finding) -> Case:

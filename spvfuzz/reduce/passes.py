@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from spvfuzz.reduce import setting, text
+from spvfuzz.reduce import litmus, setting, text
 from spvfuzz.reduce.c import aggregates, declarations, layout, preprocessor, statements
 from spvfuzz.reduce.c.editor import editing
 from spvfuzz.reduce.problem import Problem
@@ -115,4 +115,5 @@ PASSES: Mapping[str, Mapping[str, Pass]] = {
         "format": layout.format,
     },
     "text": _TEXT,
+    "litmus": {"route": setting.route, "flags": setting.flags, **litmus.PASSES},
 }

@@ -32,6 +32,7 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     spirv: Plan = Plan()
     c: Plan = Plan()
     text: Plan = Plan()
+    litmus: Plan = Plan(("route", "flags"), ("threads", "events", "orders", "spaces"))
     printed: Plan | None = None  # in place of `c`, for the text of a kernel whose tree has been reduced
 
 

@@ -17,6 +17,12 @@ from spvfuzz.reference.outcome import elements
 
 _COLOURS = {"agree": "green", "ok": "green", "disagree": "red"}
 _SHOWN = 6  # elements of a buffer
+_EXPECTED = {
+    "false-accept": "a refusal",
+    "late-diagnostic": "an error from the front end",
+    "forbidden-outcome": "only what the model allows",
+    "model-mismatch": "as the built-in checker",
+}
 _HEADER = {"match": "as the header expects", "mismatch": "NOT what the header expects", None: ""}
 
 
@@ -35,6 +41,7 @@ def record(file: str, result: Result) -> dict[str, Any]:
                 "flags": {name: list(flags) for name, flags in each.flags.items()},
                 "status": each.status,
                 "note": each.note,
+                **({"weak": dict(zip(("seen", "allowed"), each.weak, strict=True))} if each.weak else {}),
                 "finding": each.finding and each.finding.id,
             }
             for each in result.routes
@@ -50,7 +57,9 @@ def _plain(text: str, style: str = "") -> Text:
 
 
 def _outputs(oracle: Oracle) -> str:
-    """The start of what the first launch writes."""
+    """The start of what the first launch writes; of a concurrent case, what the model says."""
+    if not oracle.outcomes:
+        return oracle.reason
     launch, outcome = oracle.case.launches[0], oracle.outcomes[0]
     parts = []
     for index, expected in list((launch.expected or outcome.expected(launch)).items())[:2]:
@@ -65,15 +74,13 @@ def _outputs(oracle: Oracle) -> str:
 
 def _row(each: RouteResult) -> list[Text]:
     stages = (" ".join([label, *each.flags.get(label.partition("@")[0], ())]) for label in each.stages)
-    route = _plain(" > ".join(stages))
+    route = _plain(" > ".join(stages) or str(each.route))
     finding = each.finding
     if finding is None:
         gave = each.note or "the same" if each.status == "ok" else f"{each.status}: {each.note}"
         return [route, _plain(gave, _COLOURS.get(each.status, "yellow")), Text(), Text()]
     gave, expected = each.note, "a valid module" if finding.kind == "invalid-output" else "success"
-    expected = {"false-accept": "a refusal", "late-diagnostic": "an error from the front end"}.get(
-        finding.kind, expected
-    )
+    expected = _EXPECTED.get(finding.kind, expected)
     if finding.differences:
         difference = finding.differences[0][1]
         gave, expected = f"arg {difference.arg}[{difference.element}] = {difference.actual}", difference.expected
@@ -102,7 +109,9 @@ def print_result(file: str, result: Result) -> None:
         )
     else:
         table.add_row("reference", _plain(f"{oracle.status}: {oracle.reason}", "yellow"))
-    for each in {(each.stages, str(each.flags)): each for each in result.routes}.values():
+    for each in {
+        (each.stages or each.route.specs, str(each.flags), each.note): each for each in result.routes
+    }.values():
         table.add_row(*_row(each))
     console.print(table)
     for note in oracle.case.notes:

@@ -68,6 +68,7 @@ SOURCES = {
     "lavapipe": Source(_LAVAPIPE, library="libvulkan_lvp.so*", debian="mesa-vulkan-drivers"),
     "mlir": Source(_MLIR, "mlir-translate", debian="mlir-19-tools"),
     "clspv": Source(None, "clspv"),
+    "dartagnan": Source(None, "dartagnan"),
 }
 
 PACKAGES = {source.package.name: source.package for source in SOURCES.values() if source.package}

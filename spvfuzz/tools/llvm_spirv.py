@@ -5,10 +5,24 @@ from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
 
+from spvfuzz.spirv.module import Module
 from spvfuzz.toolchain import system
 from spvfuzz.tools import jobs
 from spvfuzz.tools.base import Form, Job, Reply, Status
 from spvfuzz.tools.llvm_tool import LlvmTool
+
+_ORDER_BITS = 0x1E
+
+
+def _orders_memory(module: Module) -> bool:
+    """Whether it says what the functions of OpenCL C 1.2, which are the default when translating back, cannot."""
+    for inst in module.insts:
+        if inst.op in ("OpAtomicLoad", "OpAtomicStore", "OpMemoryBarrier"):
+            return True
+        semantics = module.defs.get(inst.args[2]) if inst.op.startswith("OpAtomic") else None
+        if semantics and semantics.op == "OpConstant" and semantics.args[0] & _ORDER_BITS:
+            return True
+    return False
 
 
 class LlvmSpirv(LlvmTool):
@@ -44,7 +58,9 @@ class LlvmSpirv(LlvmTool):
             fixed = any(flag.lstrip("-").startswith("spirv-max-version") for flag in job.flags)
             limit = [] if fixed else ["--spirv-max-version={}.{}".format(*version)]
             return [*limit, *job.flags, source, "-o", target]
-        return ["-r", *self._specialize(job), *job.flags, source, "-o", target]
+        chosen = any(flag.lstrip("-").startswith("spirv-target-env") for flag in job.flags)
+        builtins = ["--spirv-target-env=CL2.0"] * (not chosen and _orders_memory(jobs.module_of(job.input.data)))
+        return ["-r", *builtins, *self._specialize(job), *job.flags, source, "-o", target]
 
     def _specialize(self, job: Job) -> list[str]:
         """IR has no specialization constants, so they get their values now. Floats go as their bit patterns."""

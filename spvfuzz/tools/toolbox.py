@@ -21,6 +21,7 @@ from spvfuzz.tools import defined
 from spvfuzz.tools.base import Artifact, Form, Limits
 from spvfuzz.tools.clang import Clang, Reading
 from spvfuzz.tools.clspv import Clspv
+from spvfuzz.tools.dartagnan import Dartagnan
 from spvfuzz.tools.driver import Driver
 from spvfuzz.tools.drivers import Intel, Oclgrind, Pocl, Rusticl
 from spvfuzz.tools.llc import Llc
@@ -48,6 +49,7 @@ KINDS: dict[str, type[Tool]] = {
     "lavapipe": Lavapipe,
     "mlir": Mlir,
     "clspv": Clspv,
+    "dartagnan": Dartagnan,
 }
 _LIBRARY = re.compile(r"\.(icd|json|dylib|so(\.\d+)*)$")
 _VULKAN_LIBRARY = re.compile(r"\.json$|vulkan|vk", re.IGNORECASE)
@@ -115,7 +117,7 @@ class Toolbox:
     def define(self, name: str, file: Path) -> None:
         """Add the program of a `[tools.NAME]` table. Unlike a build of the user's, it narrows no choice of routes."""
         name = name.lower()
-        if name in KINDS or name == "reference":
+        if name in KINDS or name in ("reference", "model"):
             raise InputError(f"{file}: [tools.{name}]: that name is taken; for a build of your own, use --tool")
         self._by_spec[name] = self._trust(defined.from_file(name, file.absolute()))
         self.defined.append(name)

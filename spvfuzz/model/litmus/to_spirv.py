@@ -64,6 +64,8 @@ class _Writer:
         for capability in ("Shader", "VulkanMemoryModel") if self._is_vulkan else ("Addresses", "Kernel", "Int64"):
             out.note("OpCapability", capability)
         out.note("OpMemoryModel", *(("Logical", "Vulkan") if self._is_vulkan else ("Physical64", "OpenCL")))
+        if not self._is_vulkan:  # consumers pick their built-in functions by it
+            out.note("OpSource", "OpenCL_C", 200000)
         for each in kernel.shared:
             array = out.type("OpTypeArray", self._int, self._constant(len(each.initial)))
             self._memory[each.name] = self._variable(each.name, "Workgroup", array)

@@ -122,6 +122,13 @@ def allowed_orders(statement: Access | Fence) -> tuple[str, ...]:
     return tuple(order for order in ORDERS if order not in excluded)
 
 
+def has_legal_order(statement: Access | Fence) -> bool:
+    """A comparison that fails is a load, and no stronger than one that succeeds."""
+    failure = statement.failure if isinstance(statement, Access) else "relaxed"
+    successes = {"relaxed": ORDERS, "acquire": ("acquire", "acq_rel", "seq_cst"), "seq_cst": ("seq_cst",)}
+    return statement.order in allowed_orders(statement) and statement.order in successes.get(failure, ())
+
+
 def _inner(statement: Statement) -> dict[str, Body]:
     if isinstance(statement, If):
         return {"body": statement.body, "otherwise": statement.otherwise}
