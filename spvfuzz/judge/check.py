@@ -85,9 +85,9 @@ class Judge:
         """For a kernel that the memory model has to judge."""
         asked = any(bare(spec) == "dartagnan" for route in routes for spec in route.specs)
         subject = None if _only_validators(routes) else subjects.of_kernel(oracle, insist=asked)
-        return subject and _by_model(
-            *concurrent.along_kernel(self.toolbox, self.limits, subject, routes, self._variants), routes
-        )
+        if subject is None:
+            return None
+        return _by_model(*concurrent.along_kernel(self.toolbox, self.limits, subject, routes, self._variants), routes)
 
     def _examine(self, case: Case, routes: Sequence[Route]) -> Oracle:
         """As `consult`, with the rules asked too. What was made for validators alone has nothing to compute."""
