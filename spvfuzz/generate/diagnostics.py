@@ -40,7 +40,7 @@ def _vector(lanes: int) -> Suspect:
 
 
 TYPES = {
-    **{name: Suspect(name) for name in ("__int128", "unsigned __int128", "__float128", "long double")},
+    **{name: Suspect(name) for name in ("__int128", "unsigned __int128", "__float128", "long double", "__bf16")},
     **{f"_BitInt({bits})": Suspect(f"_BitInt({bits})") for bits in (24, 96, 128, 200)},
     "mode(TI)": Suspect("wide", "typedef int wide __attribute__((mode(TI)));"),
     "a long double literal": Suspect("__typeof__(1.0L)"),

@@ -7,7 +7,7 @@ from dataclasses import replace
 from spvfuzz.cases.case import Case, Language
 from spvfuzz.errors import UnsupportedError
 from spvfuzz.judge.finding import Kind
-from spvfuzz.judge.host_code import only_host_uses
+from spvfuzz.judge.host_code import marks_a_kernel, only_host_uses
 from spvfuzz.judge.referee import Ruling
 from spvfuzz.judge.signatures import first_error, generalise
 from spvfuzz.tools.base import Artifact, Job, Reply, Status
@@ -64,12 +64,14 @@ def too_late(
         return None
     if not found:
         return None
-    what = min(found)
+    what, language = min(found), _LANGUAGES[job.case.language]
+    if job.case.language is Language.SYCL and not marks_a_kernel(str(job.case.program)):
+        language += " with no kernel"  # another signature, so that a reduction keeps the kernel
     evidence = (
         f"{front_end.label} exits 0 on source that has {what}, which SPIR-V lacks. "
         f"The error comes from {failed[0].label}, with no source line:\n{said}"
     )
-    return Ruling(Kind.LATE_DIAGNOSTIC, said, f"lets {what} through in {_LANGUAGES[job.case.language]}", evidence)
+    return Ruling(Kind.LATE_DIAGNOSTIC, said, f"lets {what} through in {language}", evidence)
 
 
 def refusal(front_end: Clang, job: Job, reply: Reply) -> Ruling | None:

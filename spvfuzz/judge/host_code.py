@@ -58,6 +58,10 @@ def _closure(start: Iterable[_Declaration], links: dict[str, list[_Declaration]]
     return found
 
 
+def marks_a_kernel(source: str) -> bool:
+    return any(each.marked for each in _declarations(source))
+
+
 def only_host_uses(source: str, lines: Iterable[int]) -> bool:
     """Whether the file has device code, and these lines are in declarations that it cannot reach."""
     macros = re.findall(r"^[ \t]*#[ \t]*(include|define.*(?:[({\\]|sycl))", source, re.MULTILINE | re.IGNORECASE)

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
 
 from spvfuzz.judge.finding import Kind
 from spvfuzz.judge.signatures import first_error, generalise, symptom
@@ -20,7 +19,8 @@ from spvfuzz.tools.base import Limits, Reply, Status
 from spvfuzz.tools.tool import Tool
 
 _PROBES = 24
-_NOT_IN_ITS_GRAMMAR = re.compile(r"Invalid (opcode|extended instruction \w+|[\w -]+ operand): ")
+_PROFILE = re.compile(r"OpenCL [N/]+ \w+ Profile")  # one fault, whichever of them it is seen in
+_NOT_IN_ITS_GRAMMAR = re.compile(r"Invalid (opcode|extended instruction \w+|[\w -]+ operand): |unrecognized extension")
 
 
 @dataclass(frozen=True)
@@ -33,19 +33,28 @@ class Ruling:
 
 
 @lru_cache(maxsize=512)
-def _probes(rule: Rule, subject: str, shader: bool, version: Version, env: str) -> list[bytes]:
-    found = examples(rule, samples.empty(shader, version), env)
-    breaches = (each.module for each in found if each.violation and each.violation.subject == subject)
-    return list(map(binary.encode, islice(breaches, _PROBES)))
+def _probes(rule: Rule, subject: str, shader: bool, version: Version, env: str) -> tuple[list[bytes], list[bytes]]:
+    """Breaches with this subject, and near misses."""
+    found = list(examples(rule, samples.empty(shader, version), env))
+    breaches = [binary.encode(each.module) for each in found if each.violation and each.violation.subject == subject]
+    return breaches[:_PROBES], [binary.encode(each.module) for each in found if not each.violation][:_PROBES]
 
 
 @lru_cache(maxsize=2048)
 def _claim(tool: Tool, rule: Rule, subject: str, shader: bool, version: Version, env: str, limits: Limits) -> str:
-    """A validator claims to check a rule if it refuses some module that breaks that rule alone. These are its words."""
-    for data in _probes(rule, subject, shader, version, env):
-        complaint = complaint_of(tool, data, env, limits)
-        if complaint and not inspect(binary.decode(data), env).refuting(complaint):
-            return first_error(complaint)
+    """A validator claims to check a rule if it refuses a breach, in words that it has for no near miss. These words."""
+    breaches, near_misses = _probes(rule, subject, shader, version, env)
+
+    def words(data: bytes) -> str:
+        return first_error(complaint_of(tool, data, env, limits) or "")
+
+    mistaken = None
+    for data in breaches:
+        if (said := words(data)) and not inspect(binary.decode(data), env).refuting(said):
+            mistaken = mistaken or {"", *(generalise(words(each)) for each in near_misses)}
+            # One that errs on the same rule, as on a size that wraps to zero, still names that rule.
+            if generalise(said) not in mistaken or (rule.says and rule.says.search(said)):
+                return said
     return ""
 
 
@@ -92,10 +101,10 @@ def _refused(standing: Standing, tool: Tool, reply: Reply) -> Ruling:
     said, refutation = first_error(reply.log) or reply.ending, standing.refutation(reply.log)
     if standing.objection or standing.inspection.binding or (standing.inspection.violations and not refutation):
         return Ruling("ok", f"it refuses the module, rightly: {said}")
-    if _NOT_IN_ITS_GRAMMAR.search(said):
+    if _NOT_IN_ITS_GRAMMAR.search(reply.log):
         return Ruling("unsupported", said)
     if not refutation:
-        if standing.objection is None or not standing.inspection.kept:
+        if standing.objection is None:
             return Ruling("unchecked", f"nothing here can tell whether it is right to say: {said}")
         if version_key(tool.version) > version_key(standing.stock.version):
             return Ruling("unchecked", f"it is later than {standing.stock.label}, and may know more: {said}")
@@ -104,7 +113,9 @@ def _refused(standing: Standing, tool: Tool, reply: Reply) -> Ruling:
         None, (refutation or "it breaks no rule that spvfuzz knows", f"{witness.label} accepts it" if witness else "")
     )
     evidence = f"{tool.label} --target-env {standing.env}: {reply.ending}\n{reply.log.strip()[:4000]}"
-    return Ruling(Kind.FALSE_REJECT, said, symptom(reply), f"{evidence}\nBut {'; '.join(reasons)}.")
+    return Ruling(
+        Kind.FALSE_REJECT, said, _PROFILE.sub("OpenCL", symptom(reply)), f"{evidence}\nBut {'; '.join(reasons)}."
+    )
 
 
 def rule_on(standing: Standing, tool: Tool, reply: Reply, flagged: bool) -> Ruling:

@@ -32,12 +32,12 @@ def is_gated(module: Module, env: str) -> bool:
 
 
 def _classed(rule: Rule, module: Module | None, env: str, before: Inspection) -> Example | None:
-    """None unless the module breaks this rule, or none, beyond those that its host already broke."""
+    """None unless the module breaks this rule in one way, or none, beyond those that its host already broke."""
     if module is None or is_gated(module, env):
         return None
     found = inspect(module, env)
     new = [each for each in found.violations if each.rule not in before.broken]
-    if (rule not in found.kept and not new) or any(each.rule is not rule for each in new):
+    if (rule not in found.kept and not new) or [each.rule for each in new] not in ([], [rule]):
         return None
     return Example(module, next(iter(new), None))
 

@@ -96,9 +96,8 @@ def opencl_recursion(facts: Facts) -> Iterator[Offence]:
 
 @rule(
     "OpenCL environment, Built-in Variables",
-    "%t = OpUndef %{T=v3size,v3size,v3uint,v3ulong,v2size};"
-    + _BUILTIN
-    + " {WorkgroupSize,GlobalInvocationId,GlobalSize}",
+    "%t = OpUndef %{T=v3size,v3size,v3uint,v3ulong,v2size};" + _BUILTIN + " {GlobalInvocationId,GlobalSize}",
+    "%t = OpUndef %{T=v3size,v3ushort};" + _BUILTIN + " WorkgroupSize",
     "%t = OpUndef %{T=size,uint,float};" + _BUILTIN + " {GlobalLinearId,WorkDim}",
     holds="opencl",
     says=r"BuiltIn (WorkgroupSize|GlobalInvocationId|LocalInvocationId|NumWorkgroups|WorkgroupId) variable needs to be",

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from spvfuzz.rules.edits import drop, misdirect, mistype, move
 from spvfuzz.rules.facts import Facts
-from spvfuzz.rules.layout import LINES
+from spvfuzz.rules.layout import is_code
 from spvfuzz.rules.rule import Offence, repeats, rule
 from spvfuzz.spirv import flow
 
@@ -62,7 +62,9 @@ def block_order(facts: Facts) -> Iterator[Offence]:
 def phi_place(facts: Facts) -> Iterator[Offence]:
     """OpPhi comes first in its block, which is not the function's first."""
     for function, block in facts.blocks():
-        code = [function.head] * (block is function.blocks[0]) + [inst for inst in block.insts if inst.op not in LINES]
+        code = [function.head] * (block is function.blocks[0]) + [
+            inst for inst in block.insts if is_code(facts, inst) or inst.op == "OpUndef"
+        ]
         yield from (inst for before, inst in pairwise(code) if inst.op == "OpPhi" and before.op != "OpPhi")
 
 

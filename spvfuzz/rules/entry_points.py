@@ -159,6 +159,8 @@ def workgroup_size_once(facts: Facts) -> Iterator[Offence]:
     %group = OpConstantComposite %v3uint {%uint_4,%uint_65536} {%uint_0,%uint_1,%uint_65536} {%uint_0,%uint_4}""",
     """OpCapability Shader; OpDecorate %group BuiltIn WorkgroupSize
     %group = OpSpecConstantComposite %v3uint {%spec_uint_0,%spec_uint_4} %uint_1 %uint_1""",
+    """OpDecorate %var_Input_v3size BuiltIn WorkgroupSize; OpDecorate %var_Input_v3size Constant
+    %x = OpLoad %v3size %var_Input_v3size""",
     says=r"must not have a product of zero",
 )
 def workgroup_size_zero(facts: Facts) -> Iterator[Offence]:

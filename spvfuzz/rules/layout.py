@@ -37,7 +37,7 @@ def _is_declaration(inst: Inst) -> bool:
     return is_type(inst) or is_constant(inst)
 
 
-def _is_code(facts: Facts, inst: Inst) -> bool:
+def is_code(facts: Facts, inst: Inst) -> bool:
     """Whether it can stand only in a block. Debug information may stand nearly anywhere."""
     if inst.op == "OpExtInst":
         return facts.module.imports.get(inst.args[0]) in ("OpenCL.std", "GLSL.std.450")
@@ -74,7 +74,7 @@ def section_order(facts: Facts) -> Iterator[Offence]:
     preamble = facts.module.preamble
     reached = 0
     for inst in preamble:
-        if section(inst.op) < reached or _is_code(facts, inst):
+        if section(inst.op) < reached or is_code(facts, inst):
             yield inst
         reached = max(reached, section(inst.op))
     yield from (inst for inst in facts.module.insts[len(preamble) :] if is_note(inst.op) or _is_declaration(inst))
@@ -90,7 +90,7 @@ def block_structure(facts: Facts) -> Iterator[Offence]:
     """A function is its parameters and then blocks, each from a label to one termination instruction."""
     state: str | None = "module"
     for inst in facts.module.insts[len(facts.module.preamble) :]:
-        if _is_code(facts, inst) or inst.op == "OpVariable":
+        if is_code(facts, inst) or inst.op == "OpVariable":
             step = inst.op if inst.op in _FRAME else "terminator" if inst.op in TERMINATORS else "code"
             if (state := _STEPS.get((str(state), step))) is None:
                 yield inst
@@ -125,7 +125,7 @@ def _uses(facts: Facts) -> Iterator[tuple[Inst, Id, tuple[Id, int]]]:
             if inst.op == "OpPhi":
                 pairs = zip(inst.args[::2], inst.args[1::2], strict=True)
                 yield from ((inst, value, (parent, len(facts.module.insts))) for value, parent in pairs)
-            elif _is_code(facts, inst):
+            elif is_code(facts, inst):
                 yield from ((inst, id, (block.label, at)) for id in inst.uses())
 
 
@@ -142,7 +142,7 @@ def id_stays_in_function(facts: Facts) -> Iterator[Offence]:
     owner = {inst.result: number for number, body in enumerate(bodies) for inst in body if inst.result}
     for number, body in enumerate(bodies):
         for inst in body:
-            if any(owner.get(id, number) != number for id in inst.uses()) and _is_code(facts, inst):
+            if any(owner.get(id, number) != number for id in inst.uses()) and is_code(facts, inst):
                 yield inst
 
 

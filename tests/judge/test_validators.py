@@ -131,7 +131,7 @@ def test_refusing_the_64_bit_workgroup_size_is_found(judge, tmp_path):
 
 
 def test_seeded_cases_show_no_fault_of_the_newest_release_but_those_audited(judge):
-    audited = ("product of zero", "Int64Atomics", "kernel-signedness", "function-type", "accepts version")
+    audited = ("product of zero", "Int64Atomics", "kernel-signedness", "function-type", "accepts version", "(Constant)")
     results = [check(judge, rule_case(seed), NEW) for seed in range(60)]
     found = [finding.signature for result in results for finding in result.findings]
     assert not [signature for signature in found if not any(words in signature for words in audited)]
