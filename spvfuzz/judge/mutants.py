@@ -76,6 +76,11 @@ def load_corpus_file(path: str, target_env: str | None = None) -> Case:
     return replace(case, target_env=target_env or case.target_env)
 
 
+def _as_in_a_file(case: Case) -> Case:
+    """With the ids that reading it back would give. They choose a mutation's place, and some faults depend on them."""
+    return replace(case, program=text.parse(text.render(case.program))) if isinstance(case.program, Module) else case
+
+
 def same_answer(before: Oracle, after: Oracle) -> bool:
     """Whether each allows what the other gives."""
     return all(
@@ -112,7 +117,7 @@ class Breeder:
         return oracle
 
     def examine_file(self, path: str, target_env: str | None) -> Oracle:
-        """A corpus file as it stands. Only the reference can vouch for a lit test, which is written for its own flags."""
+        """A corpus file as it stands. A lit test is written for its own flags, so the reference must vouch for it."""
         oracle = self.examine(load_corpus_file(path, target_env))
         if oracle.status != "ok" and b"RUN:" in read_bytes(Path(path), MAX_FILE_BYTES):
             raise UnfitError("unsupported", f"the reference has no answer for it: {oracle.reason}")
@@ -136,8 +141,8 @@ class Breeder:
             raise UnfitError("unsupported", f"the reference has no answer for it: {parent.reason}")
         if any(options.groups is not None for options in parent.options):
             raise UnfitError("unsupported", "its launch is too large for the reference to run whole")
-        if isinstance(case.program, Module):  # with the ids that it would have as a file, since they choose the places
-            return replace(parent, case=replace(parent.case, program=text.parse(text.render(case.program))))
+        if isinstance(case.program, Module):
+            return replace(parent, case=_as_in_a_file(parent.case))
         return self._expanded(parent) if _MACROS.search(case.program) else parent
 
     def is_fit(self, path: str) -> bool:
@@ -192,7 +197,7 @@ class Breeder:
     def _finished(self, parent: Oracle, case: Case, mutations: Sequence[Mutation]) -> Mutant | None:
         mode: Mode = "change" if any(MUTATORS[one.name].mode == "change" for one in mutations) else "preserve"
         origin = catalog.record(parent.case.origin, mutations) if mutations else parent.case.origin
-        oracle = self._confirmed(parent, replace(case, origin=origin, file=""), mode)
+        oracle = self._confirmed(parent, _as_in_a_file(replace(case, origin=origin, file="")), mode)
         return Mutant(oracle, tuple(mutations)) if oracle else None
 
     def breed(

@@ -71,7 +71,8 @@ def applied(case: Case, mutation: Mutation, donor: Callable[[], Case] | None = N
     if case.language is Language.SPIRV:
         bench = Bench(case, dice, donor)
         patch = mutator.spirv(bench)
-        return bench.apply([patch], sweep=False) if patch else None
+        repairs = [swaps.without_loop_promises(bench)] if mutator.mode == "change" else []
+        return bench.apply([patch, *repairs], sweep=False) if patch else None
     text = mutator.c(Page(case, dice, donor)) if mutator.c else None
     return None if text is None else replace(case, program=text, twin=None)
 

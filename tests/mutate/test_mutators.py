@@ -147,6 +147,15 @@ def test_swapped_opcodes_keep_to_the_capabilities_and_reach_both_instruction_set
     assert {"OpSNegate", "OpBitCount", "clz"} <= seen and "OpBitReverse" not in seen  # which needs BitInstructions
 
 
+def test_a_change_withdraws_what_a_loop_promised(seeds):
+    source = (seeds / "neighbours.spvasm").read_text().replace("%latch None", "%latch DependencyLength 4")
+    case = files.parse(source, Language.SPIRV)
+    kept = {
+        name: "Dependency" in files.render(applied(case, Mutation(name, 0))) for name in ("swap-constant", "outline")
+    }
+    assert kept == {"swap-constant": False, "outline": True}
+
+
 def test_a_mutation_keeps_its_place_when_an_earlier_one_is_dropped(seeds):
     def swapped(before, after):
         return {

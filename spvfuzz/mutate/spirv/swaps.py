@@ -20,6 +20,7 @@ _COLLECTIVE = re.compile(
     r"Op(?:Atomic|Group(?:NonUniform)?)(F|Logical)?(?:[ISU]|Bitwise)?(?:Add|Sub|Mul|Min|Max|And|Or|Xor)"
 )
 _CONVERSIONS = (("OpSConvert", "OpUConvert"), ("OpConvertSToF", "OpConvertUToF"), ("OpConvertFToS", "OpConvertFToU"))
+_PROMISE = re.compile(r"Iteration|Dependency")
 _SCANS = ("Reduce", "InclusiveScan", "ExclusiveScan")
 _ROUNDED = ("OpFAdd", "OpFSub", "OpFMul")
 
@@ -93,6 +94,14 @@ def _drop_promises(bench: Bench, old: Inst, new: Inst) -> dict[int, Sequence[Ins
     if bench.module.is_shader and new.op in _ROUNDED:
         bench.decorate("OpDecorate", new.result, "NoContraction")
     return bench.undecorated(old.result)
+
+
+def without_loop_promises(bench: Bench) -> Patch:
+    """A loop control may promise a trip count, or independent iterations, and the reference checks neither."""
+    loops = ((at, inst) for at, inst in bench.code() if inst.op == "OpLoopMerge")
+    return Patch(
+        {at: [inst._replace(args=(*inst.args[:2], "None"))] for at, inst in loops if _PROMISE.search(inst.args[2])}
+    )
 
 
 def _in_use(bench: Bench) -> list[int]:
