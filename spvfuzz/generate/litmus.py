@@ -51,7 +51,8 @@ def _cycle(choices: Choices, shapes: list[str]) -> tuple[list[_Node], list[Formu
     seconds = [at for at in range(1, len(nodes)) if nodes[at].thread == nodes[at - 1].thread]
     changes = seconds[:1] if choices.chance(0.08) else seconds  # otherwise a test of coherence, on one location
     turn = nodes[changes[0] :] + nodes[: changes[0]]
-    names, name, written = iter(_LOCATIONS), "", {}
+    names, name = iter(_LOCATIONS), ""
+    written: dict[str, int] = {}
     for node in turn:
         if any(node is nodes[at] for at in changes):
             name = next(names)

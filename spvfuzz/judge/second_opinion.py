@@ -4,7 +4,7 @@ Beside a case's own condition and its races, Dartagnan is asked whether each out
 is no other. The questions on one property go in one batch, since starting Java costs as much as twenty of them.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -111,7 +111,7 @@ def _conditions(answer: Answer) -> Iterator[tuple[Condition, bool]]:
         yield Condition("forall", Formula("any_of", tuple(each))), True
 
 
-def questions(exhibit: Exhibit, flags: Sequence[str]) -> list[tuple[Batch, Mapping[str, tuple[str, bool]]]]:
+def questions(exhibit: Exhibit, flags: Sequence[str]) -> list[tuple[Batch, dict[str, tuple[str, bool]]]]:
     """The batches, and for each file in them what is asked and whether it should pass. Raises UnsupportedError."""
     empty = Batch({}, "cat_spec", exhibit.program.is_vulkan, tuple(flags))
     answer = check(exhibit.program, _load(empty.model()), BOUND, list_all=True)

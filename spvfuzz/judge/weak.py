@@ -43,6 +43,7 @@ _LOSSES = {
     "a fence's local memory": {"LOCAL", "SEMSC1"},
     "availability or visibility": {"SEMAV", "SEMVIS", "NONPRIV"},
 }
+_NEVER_BY = {"an acquire": "W", "a release": "R"}
 _CLAIMS = {
     **dict.fromkeys(("acquire", "release", "acq_rel"), "__opencl_c_atomic_order_acq_rel"),
     "seq_cst": "__opencl_c_atomic_order_seq_cst",
@@ -56,7 +57,8 @@ def _strengths(answer: Answer) -> Counter[str]:
     most: Counter[str] = Counter()
     for execution in [*answer.outcomes.values(), *filter(None, [answer.race])]:
         events = [event for thread in execution.state.events for event in thread]
-        most |= Counter(name for event in events for name, sets in _LOSSES.items() if event.tags & sets)
+        having = ((name, event.tags) for event in events for name, sets in _LOSSES.items() if event.tags & sets)
+        most |= Counter(name for name, tags in having if _NEVER_BY.get(name) not in tags)
     return most
 
 

@@ -1,5 +1,7 @@
 """Asks a model about a program: its outcomes, its condition, its races."""
 
+import itertools
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -17,6 +19,7 @@ from spvfuzz.model.thread import Assumption
 
 BOUNDS = (1, 2, 4, 8, 16, 32, 64)  # tried in turn where none is given
 MAX_OUTCOMES = 10_000
+_MOST_COMBINATIONS = 256
 _PATIENCE = 20_000  # work that is spent on more outcomes once the questions are answered
 
 Outcome = tuple[tuple[Location, int | None], ...]  # None for a value that is not known
@@ -95,14 +98,17 @@ class _Check:
 
     def run(self) -> Answer:
         answer, program = self._answer, self._program
-        race_free = uncut = False
+        race_free = uncut = futile = False
         try:
             paths = Paths(program, answer.bound, self._budget)
             race_free, uncut = self._cannot_race(paths), not paths.can_stop("cut", "unsupported")
+            futile = not program.condition or self._cannot_be_witnessed(paths, program.condition)
             self._search = search = Search(program, self._model, paths, Sampler(self._constants()), self._budget)
             for state, graph, valuation in search.executions():
                 self._note(state, graph, valuation)
-                settled = (answer.race or (race_free and uncut)) and (answer.witness or not program.condition)
+                settled = (answer.race or (race_free and uncut)) and (
+                    answer.witness or (futile and (uncut or not program.condition))
+                )
                 if settled and search.wants_doubtful and not self._list_all:
                     search.most_work, search.wants_doubtful = search.work + _PATIENCE, False
             answer.exhaustive = True
@@ -119,7 +125,7 @@ class _Check:
             answer.racy = bool(answer.race)
         if not program.condition:
             answer.holds = True
-        elif answer.witness or (searched and "witness" not in self._doubts):
+        elif answer.witness or (futile and uncut) or (searched and "witness" not in self._doubts):
             answer.holds = bool(answer.witness) == (program.condition.quantifier == "exists")
         return answer
 
@@ -136,6 +142,29 @@ class _Check:
             return False
         valuation = Graph(self._program, events).valuation({}, {})
         return not any(flag.negated or valuation(bound(flag.offence, True, False)) for flag in self._model.flags)
+
+    def _cannot_be_witnessed(self, paths: Paths, condition: conditions.Condition) -> bool:
+        """Whether a `forall` holds whichever write comes last at each location, so that their orders need no search."""
+        program, parts = self._program, [condition.formula]
+        for part in parts if condition.quantifier == "forall" else ():
+            if part.op == "all_of":
+                parts += part.args
+                continue
+            probes = {name: program.probes[name] for name in part.names()}
+            options = [paths.final_values(probe.location) or () for probe in probes.values()]
+            if not 0 < math.prod(map(len, options)) <= _MOST_COMBINATIONS or any(
+                program.objects[probe.location.object].space == "sink" for probe in probes.values()
+            ):
+                return False
+            for values in itertools.product(*options):
+                final = {
+                    probe.location: value
+                    for probe, value in zip(probes.values(), values, strict=True)
+                    if value is not None
+                }
+                if self._truth(part, final, State([], [])) != 1:
+                    return False
+        return condition.quantifier == "forall"
 
     def _note(self, state: State, graph: Graph, valuation: Valuation) -> None:
         answer, program = self._answer, self._program

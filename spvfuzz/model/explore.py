@@ -117,10 +117,14 @@ class Search:
         checked, state.checked = state.checked, True
         return checked or not any(map(self._valuation(state)[1], self._model.early_offences))
 
-    def _may_come(self, state: State, read: Event) -> bool:
+    def _writers(self, state: State, read: Event) -> list[int]:
+        """The other threads that may yet write what it reads."""
         assert read.location
         places = enumerate(state.places)
-        return any(thread != read.thread and part.may_write(read.location, at) for thread, (part, at) in places)
+        return [thread for thread, (part, at) in places if thread != read.thread and part.may_write(read.location, at)]
+
+    def _may_come(self, state: State, read: Event) -> bool:
+        return bool(self._writers(state, read))
 
     def _moves(self, state: State) -> Sequence[Move] | None:
         """The ways to go on; None at the end. What leaves no choice is done first, and reads last."""
@@ -153,23 +157,36 @@ class Search:
                         blocked.append(thread)
                         continue
                 choices.append(thread)
+        needed = self._needed(state) if state.waiting else range(len(state.places))
+        choices = [each for each in choices if (each.thread if isinstance(each, Event) else each) in needed]
         if choices:
             settled = (read for read in choices if isinstance(read, Event) and not self._may_come(state, read))
             first = next(settled, choices[0])
             return self._reads(state, first) if isinstance(first, Event) else self._answers(state, first)
-        return self._speculate(state, blocked) if state.waiting else None
+        return self._speculate(state, needed, blocked) if state.waiting else None
 
-    def _speculate(self, state: State, blocked: list[int]) -> Sequence[Move]:
+    def _needed(self, state: State) -> list[int]:
+        """The threads that may serve a waiting read, and those that they wait for at barriers. Others can go later."""
+        needed = list(dict.fromkeys(thread for read in state.waiting for thread in self._writers(state, read)))
+        for thread in needed:
+            segment, at = state.places[thread]
+            if at < len(segment.steps) and isinstance(step := segment.steps[at], Event):
+                needed += [other for other in step.party if other not in needed]
+        return needed
+
+    def _speculate(self, state: State, needed: Sequence[int], blocked: list[int]) -> Sequence[Move]:
         if not all(self._may_come(state, read) for read in state.waiting):
             return []
-        running = {thread for thread in range(len(state.places)) if not state.ending(thread)}
-        if running <= state.held and len({read.location for read in state.waiting}) == 1:
+        if (
+            state.held.issuperset(needed)
+            and len({read.location for read in state.waiting if read.thread in needed}) == 1
+        ):
             return []
-        if state.held:
-            state.held -= {min(state.held)}
+        for thread in (thread for thread in needed if thread in state.held):
+            state.held -= {thread}
             return [lambda _: True]
         state.circular = True
-        return self._answers(state, blocked[0]) if blocked else []
+        return next((self._answers(state, thread) for thread in needed if thread in blocked), [])
 
     def _meeting(self, state: State, event: Event) -> list[Event]:
         """A fence alone, or the events of a barrier once all have come to it."""

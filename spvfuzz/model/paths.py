@@ -7,6 +7,7 @@ from spvfuzz.model import instructions  # noqa: F401 (fills the table of handler
 from spvfuzz.model.budget import Budget
 from spvfuzz.model.events import Event, Location
 from spvfuzz.model.program import Program
+from spvfuzz.model.terms import Scalar
 from spvfuzz.model.thread import Fork, Plan, Run, Stop
 from spvfuzz.spirv.module import Id
 
@@ -72,6 +73,15 @@ class Paths:
     def can_stop(self, *ways: str) -> bool:
         endings = (segment.ending for survey in self._surveys for segment in survey)
         return len(self._surveys) < len(self.roots) or any(isinstance(e, Stop) and e.how in ways for e in endings)
+
+    def final_values(self, location: Location) -> set[Scalar | None] | None:
+        """All that may be left there, with None for the initial value; or None if that cannot be foreseen."""
+        if self.can_stop("unsupported"):
+            return None
+        segments = [segment for survey in self._surveys for segment in survey]
+        writes = [each.steps[each.last_writes[location]] for each in segments if location in each.last_writes]
+        values: set[Scalar | None] = {write.value for write in writes}
+        return values if any(location in root.last_writes for root in self.roots) else values | {None}
 
     def possible_events(self) -> list[list[Event]] | None:
         """For each thread, one of each kind at each depth, so that any two that occur together are in program order."""
