@@ -53,6 +53,8 @@ class Scheduler:
         account = min(self._accounts.values(), key=used)
         stream = account.stream
         weights = self._steering.weights_for([tool.name for tool in stream.tools], stream.language)
+        own = stream.profile.weights
+        weights = {name: own.get(name, 1) * weights.get(name, 1) for name in {*own, *weights}}
         profile = replace(stream.profile, weights=weights)
         # One failing body hides the others in its compile.
         bodies = max(1, round(stream.bodies * (1 - account.failing)))

@@ -43,7 +43,8 @@ def _work(module: Module) -> Iterator[tuple[str, str]]:
         if inst.op == "OpSpecConstantOp":
             yield f"Op{inst.args[0]}", "constant"
         elif inst.op == "OpVariable" and len(inst.args) > 1:
-            yield "initialiser", inst.args[0]
+            value = module.defs.get(inst.args[1])
+            yield "initialiser", inst.args[0] + (f", {value.op}" if value and value.op.startswith("OpSpec") else "")
         elif at >= len(module.preamble) and not _PLUMBING.fullmatch(inst.op):
             name, shapes = str(inst.args[1]) if inst.op == "OpExtInst" else inst.op, _shapes(module, inst)
             if (name, shapes) != ("OpCompositeExtract", "vector"):  # how a work-item learns its id

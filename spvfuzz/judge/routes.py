@@ -136,6 +136,10 @@ def _shaped(toolbox: Toolbox, case: Case, names: Sequence[str]) -> Iterator[tupl
     """The routes for this kind of case that can be made of these tools."""
     choices = {name: [name] for name in names}
     choices |= {word: [name for name in names if issubclass(toolbox.kind(name), kind)] for word, kind in _EACH.items()}
+    own = {name: toolbox.get(name) for name in (*toolbox.defined, *toolbox.overrides)}
+    choices["DEFINED"] = [
+        bare(name) for name, tool in own.items() if isinstance(tool, Defined) and tool.suits(case.is_opencl)
+    ]
     shapes: tuple[str, ...]
     shapes = _SHADER_SHAPES if form_of(case) is Form.SPIRV and not case.is_opencl else _SHAPES[form_of(case)]
     shapes += _LITMUS_SHAPES if case.language is Language.LITMUS else ("dartagnan",) * (case.language is Language.SPIRV)

@@ -81,9 +81,12 @@ class Defined(LlvmTool):
         partial.write_bytes(self._text)
         partial.replace(kept)
 
+    def suits(self, is_opencl: bool) -> bool:
+        return self.definition.api in ("opencl" if is_opencl else "vulkan", "both")
+
     def refusal(self, job: Job) -> str | None:
-        api = "vulkan" if job.input.form is Form.SPIRV and jobs.module_of(job.input.data).is_shader else "opencl"
-        return None if self.definition.api in (api, "both") else f"{self.name} reads {self.definition.api} modules only"
+        is_opencl = job.input.form is not Form.SPIRV or not jobs.module_of(job.input.data).is_shader
+        return None if self.suits(is_opencl) else f"{self.name} reads {self.definition.api} modules only"
 
     def arguments(self, job: Job, source: str, target: str) -> list[str]:
         lists = {"{flags}": job.flags, "{options}": jobs.build_options(job.case)}

@@ -32,6 +32,7 @@ _WEIGHTS = {"spec-initialisers": 2, "loops": 0.3, "if": 0.5, "conditionals": 0.5
 
 class Mlir(Program):
     forms = MappingProxyType({Form.SPIRV: Form.SPIRV, Form.MLIR: Form.SPIRV})
+    has_passes = True  # so that a fault of the serializer alone is named as that
     declines = re.compile(
         r"error: .*(\b(unhandled|unsupported|unimplemented)\b|not (yet )?supported|unknown (capability|extension)"
         r"|cannot serialize|vector length has to be)"

@@ -39,6 +39,10 @@ def blame(result):
         ("translator-sitofp-bool.cl", f"{FRONT},pocl", O2, "wrong-result", "llvm-spirv", "clang@19"),
         ("translator-user-function-named-convert.cl", FRONT, {}, "wrong-result", "llvm-spirv", "clang@19"),
         ("pocl-barrier-in-varying-loop.cl", "pocl@7.1", {}, "wrong-result", "pocl", None),
+        ("pocl-load-redone-after-barrier.cl", "pocl@7.1", {}, "wrong-result", "pocl", None),
+        ("backend-any-int-vector.cl", "clang@19,llc@22", {"clang": ("-O0",)}, "invalid-output", "llc", None),
+        ("backend-convert-long-sign.cl", "clang@19,llc@22", {"clang": ("-O0",)}, "wrong-result", "llc", FRONT),
+        ("backend-sitofp-bool.cl", "clang@19,llc@22", O2, "wrong-result", "llc", None),
     ],
 )
 def test_real_faults(judge, file, route, flags, kind, tool, fixed):
