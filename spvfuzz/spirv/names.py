@@ -23,7 +23,9 @@ def spellings(module: Module) -> dict[Id, str]:
         taken[name] = 0
         names[id] = name
 
-    mentioned = dict.fromkeys(id for inst in module.insts for id in (inst.type, inst.result, *inst.uses()) if id)
+    mentioned = dict.fromkeys(
+        id for inst in module.insts for id in (*filter(None, (inst.type, inst.result)), *inst.uses())
+    )
     for id in mentioned:
         if id in module.names:
             give(id, module.names[id])
