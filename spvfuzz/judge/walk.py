@@ -125,8 +125,12 @@ class Walk:
         said = point.finding.evidence if point.finding else point.note
         if not (ruling := diagnostics.too_late(self.toolbox, front_end, job, before.artifact, failed, said)):
             return None
-        point = self._ruled(replace(point, artifact=None), replace(ruling, note=point.note))
-        return replace(point, finding=point.finding and replace(point.finding, tool="clang", version=front_end.version))
+        return self._earlier(front_end, point, replace(ruling, note=point.note))
+
+    def _earlier(self, tool: Tool, point: Point, ruling: Ruling) -> Point:
+        """A finding against an earlier stage, which it takes the whole route to show."""
+        point = self._ruled(point, ruling)
+        return replace(point, finding=point.finding and replace(point.finding, tool=tool.name, version=tool.version))
 
     def _ruled(self, point: Point, ruling: Ruling) -> Point:
         if not ruling.symptom:
@@ -149,7 +153,9 @@ class Walk:
                     return Point(point.stages, None, status="unchecked", note=f"the input is not valid: {breach}")
                 title = standing.inspection.binding[0].title
                 evidence = f"{makers[-1][0].label} exits 0, but in its output {breach}"
-                return self._found(Point(makers, None, note=breach), Kind.INVALID_OUTPUT, f"breaks {title}", evidence)
+                return self._earlier(
+                    makers[-1][0], point, Ruling(Kind.INVALID_OUTPUT, breach, f"breaks {title}", evidence)
+                )
         return None
 
     def _validated(self, before: Point, point: Point, job: Job, reply: Reply) -> Point:

@@ -41,7 +41,8 @@ _TARGETS: dict[str, Callable[[Facts, Inst], bool]] = {
     **dict.fromkeys(("Alignment", "AlignmentId", "MaxByteOffset", "MaxByteOffsetId"), _is_pointer),
     "Constant": _is_global,
     "LinkageAttributes": lambda facts, inst: inst.op == "OpFunction" or _is_global(facts, inst),
-    "SaturatedConversion": _among(*_NUMERIC_CONVERSIONS),
+    # It is not allowed on these two either, but there it changes nothing, and llc writes it.
+    "SaturatedConversion": _among(*_NUMERIC_CONVERSIONS, "OpSatConvertSToU", "OpSatConvertUToS"),
     "NoSignedWrap": _among(*_WRAPPING, "OpSNegate"),
     "NoUnsignedWrap": _among(*_WRAPPING, "OpSNegate"),  # the extension allows the negation too
 }

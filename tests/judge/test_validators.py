@@ -2,7 +2,7 @@ import json
 from dataclasses import replace
 
 import pytest
-from support import KNOWN_BUGS, script
+from support import KNOWN_BUGS, rewriting_optimiser, script
 
 from spvfuzz.cases import files
 from spvfuzz.cases.case import Case, Language
@@ -117,6 +117,19 @@ def test_a_tool_is_not_blamed_for_a_trusted_module_that_breaks_a_gap(tmp_path):
         sound = sample_case("OpSwitch %uint_1 %end 1 %end 2 %end; %end = OpLabel")
         (finding,) = check(judge, sound, "spirv-opt").findings
         assert judge.reproduces(finding, replace(finding.case, program=case.program)) is None
+
+
+def test_output_that_only_the_rules_find_invalid_is_blamed_on_its_maker(tmp_path):
+    overrides = {
+        "spirv-opt@maker": rewriting_optimiser(tmp_path, "/OpSwitch/s/ 2 %/ 1 %/"),
+        "spirv-opt@victim": planted(tmp_path / "victim", "OpSwitch", "kill -SEGV $$", "spirv-opt"),
+    }
+    case = sample_case("OpSwitch %uint_1 %end 1 %end 2 %end; %end = OpLabel")
+    with Toolbox(overrides) as toolbox:
+        (finding,) = check(Judge(toolbox), case, "spirv-opt@maker,spirv-opt@victim").findings
+        assert (finding.kind, finding.symptom) == ("invalid-output", "breaks switch-cases-differ")
+        assert finding.evidence.startswith("spirv-opt@maker")
+        assert Judge(toolbox).reproduces(finding, finding.case)
 
 
 def test_refusing_the_64_bit_workgroup_size_is_found(judge, tmp_path):
