@@ -76,6 +76,12 @@ def load_corpus_file(path: str, target_env: str | None = None) -> Case:
     return replace(case, target_env=target_env or case.target_env)
 
 
+def _misplaces_a_built_in(module: Module) -> bool:
+    """The translator keeps whatever address space the IR had, and understands only plain loads from such a variable."""
+    variables = (inst for inst in module.all("OpVariable") if "BuiltIn" in module.decorations.get(inst.result, {}))
+    return not module.is_shader and any(inst.args[0] != "Input" for inst in variables)
+
+
 def _as_in_a_file(case: Case) -> Case:
     """With the ids that reading it back would give. They choose a mutation's place, and some faults depend on them."""
     return replace(case, program=text.parse(text.render(case.program))) if isinstance(case.program, Module) else case
@@ -102,6 +108,8 @@ class Breeder:
         if isinstance(case.program, Module) and oracle.status != "invalid":
             for violation in inspect(case.program, str(oracle.case.target_env)).binding:
                 return replace(oracle, status="invalid", reason=violation.explain(case.program))
+            if _misplaces_a_built_in(case.program):
+                return replace(oracle, status="invalid", reason="a built-in variable is not in the Input storage class")
         return oracle
 
     def examine(self, case: Case) -> Oracle:

@@ -9,6 +9,7 @@ from support import buffer, kernel, launch, rewriting_optimiser
 from spvfuzz.cases import files
 from spvfuzz.cases.case import Case, Language
 from spvfuzz.errors import InputError
+from spvfuzz.judge.mutants import UnfitError
 from spvfuzz.judge.routes import parse_route
 from spvfuzz.mutate import catalog
 from spvfuzz.mutate.catalog import MUTATORS, Mutation
@@ -85,6 +86,17 @@ def test_a_faulty_mutator_gets_nothing_past_the_reference(breeder, monkeypatch, 
         assert mutant.case.launches[0].expected[0].data == buffer("uint", [4, 5] if mode == "change" else [6, 9]).data
 
 
+def test_a_built_in_in_global_memory_is_no_parent(breeder):
+    module = kernel(
+        "%r = OpIAdd %t %a %b",
+        decorations="OpDecorate %dims BuiltIn WorkDim",
+        declarations="%dims = OpVariable %p CrossWorkgroup",
+    )
+    with pytest.raises(UnfitError) as refusal:
+        breeder.adopt(Case(Language.SPIRV, module))
+    assert refusal.value.kind == "invalid"
+
+
 UNFIT = {
     "empty.cl": "",
     "broken.spvasm": "OpNonsense",
@@ -125,18 +137,14 @@ def test_a_campaign_counts_unfit_files_and_finds_nothing_in_them(cli, tmp_path):
     assert summary["skipped"] == {"unreadable": 2, "invalid": 2, "undefined": 1, "unsupported": 1}
 
 
-def test_a_campaign_finds_a_fault_that_only_mutants_reach(cli, seeds, tmp_path):
-    # The generator is not asked for specialization constants, and the seeds have none.
-    tool = rewriting_optimiser(
-        tmp_path, "s/OpSpecConstantTrue/OpSpecConstantFalse/; s/(OpSpecConstant %[0-9]+) .*/\\1 77/"
-    )
-    stream = '[[streams]]\nlanguage = "spirv-kernel"\nroutes = ["spirv-opt"]\nwithout = ["spec-constants"]\nbodies = 1'
-    found = {}
-    for share in (0, 1):
-        (tmp_path / "c.toml").write_text(f"mutants = {share}\n{stream}")
-        words = "--cases", 24, "--seed", 1, "-j1", "--no-reduce", "--json", "--out", share
-        summary = json.loads(
-            cli("fuzz", "c.toml", "--tool", f"spirv-opt={tool}", "--corpus", seeds / "euclid.spvasm", *words).stdout
-        )
-        found[share] = summary["mutants"] > 0, {finding["kind"] for finding in summary["findings"]}
-    assert found == {0: (False, set()), 1: (True, {"wrong-result"})}
+def test_a_campaign_finds_a_fault_that_only_mutants_of_its_corpus_reach(cli, seeds, tmp_path):
+    # It spoils specialization constants, which the seed lacks, in modules with the seed's entry point.
+    spoil = r"s/True/False/; s/(Constant %[0-9]+) .*/\1 77/"
+    tool = rewriting_optimiser(tmp_path, "/main_kernel/h; /OpSpecConstant/{x; /main_kernel/{x; " + spoil + "; x}; x}")
+    stream = '[[streams]]\nlanguage = "spirv-kernel"\nroutes = ["spirv-opt"]'
+    (tmp_path / "c.toml").write_text(f"mutants = 1\nseeds = false\n{stream}")
+    words = "--cases", 24, "--seed", 1, "-j1", "--no-reduce", "--json", "--corpus", seeds / "euclid.spvasm"
+    summary = json.loads(cli("fuzz", "c.toml", "--tool", f"spirv-opt={tool}", *words).stdout)
+    assert summary["mutants"] == summary["cases"] - 1 and summary["findings"]
+    for finding in summary["findings"]:
+        assert finding["kind"] == "wrong-result" and "euclid.spvasm mutated by" in files.load(finding["case"]).origin

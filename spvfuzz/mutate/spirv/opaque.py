@@ -68,9 +68,7 @@ def _specialized(bench: Bench, truth: bool) -> Id:
 
 def condition(bench: Bench, truth: bool, count: int = 1) -> Id:
     """A Boolean with this value in every work-item."""
-    # Old translators put built-ins in other storage classes, which an entry point cannot list.
-    has_id = all(bench.defs[id].args[:1] == ("Input",) for id in _global_ids(bench))
-    scalar = bench.dice.pick([_volatile, _specialized, *[_small_id, _small_id, _even_product] * has_id])(bench, truth)
+    scalar = bench.dice.pick((_volatile, _specialized, _small_id, _small_id, _even_product))(bench, truth)
     return (
         scalar if count == 1 else bench.emit("OpCompositeConstruct", bench.type(BOOL.times(count)), *[scalar] * count)
     )
