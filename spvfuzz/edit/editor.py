@@ -55,7 +55,7 @@ class Editor:
     def users(self) -> dict[Id, list[int]]:
         found = defaultdict(list)
         for at, inst in enumerate(self.insts):
-            if inst.op not in ANNOTATIONS:
+            if inst.op not in ANNOTATIONS and inst.op != "OpGroupDecorate":
                 for id in dict.fromkeys(inst.uses()):
                     found[id].append(at)
         return found

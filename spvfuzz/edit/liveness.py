@@ -25,6 +25,7 @@ CHAINS = frozenset({"OpAccessChain", "OpInBoundsAccessChain", "OpPtrAccessChain"
 MERGES = frozenset({"OpSelectionMerge", "OpLoopMerge"})
 WRITES = frozenset({"OpStore", "OpCopyMemory", "OpCopyMemorySized", "OpLifetimeStart", "OpLifetimeStop"})
 _CASTS = frozenset({"OpBitcast", "OpCopyObject", "OpPtrCastToGeneric", "OpGenericCastToPtr"})
+_NEEDED_OPERANDS = {"OpEntryPoint": 2, "OpGroupDecorate": 1}  # the rest are lists that shrink with the module
 _KEPT = ("OpLabel", "OpFunctionParameter", "OpFunctionCall", "OpAtomic", "OpGroupAsyncCopy")
 
 
@@ -84,7 +85,7 @@ def live(module: Module, pinned: Collection[Inst] = ()) -> list[bool]:
         if not alive[at]:
             alive[at] = True
             op, type, result, args = insts[at]
-            for id in (type, result, *(args[:2] if op == "OpEntryPoint" else args)):
+            for id in (type, result, *args[: _NEEDED_OPERANDS.get(op)]):
                 if id.__class__ is Id and id in needs:
                     pending += needs.pop(id)
     return alive

@@ -52,6 +52,7 @@ PASSES: Mapping[str, Mapping[str, Pass]] = {
         **_SETTING,
         "focus": guided.focus,
         "first-wrong": guided.first_wrong,
+        "isolate": guided.isolate,
         "taken": patching(guided.taken),
         "values": patching(guided.known_values),
         "echoes": patching(guided.echoes),

@@ -17,6 +17,11 @@ def with_text(case: Case, text: str) -> Case:
     return replace(case, program=text, twin=None)
 
 
+def _line_break(piece: str) -> str:
+    """The one before a token, which may end a comment or a directive, and so outlives the token."""
+    return "\n" if piece.strip() and "\n" in piece[: -len(piece.lstrip())] else ""
+
+
 def _delete(problem: Problem[Case], pieces: list[str], spans: Sequence[Sequence[int]], singly: bool = False) -> None:
     case = problem.best
     # C that parses is kept so, which spares the tools most candidates. C that does not may be the very fault.
@@ -24,7 +29,7 @@ def _delete(problem: Problem[Case], pieces: list[str], spans: Sequence[Sequence[
 
     def apply(chosen: Sequence[Sequence[int]]) -> Case | None:
         gone = {at for span in chosen for at in span}
-        text = "".join(piece for at, piece in enumerate(pieces) if at not in gone)
+        text = "".join(_line_break(piece) if at in gone else piece for at, piece in enumerate(pieces))
         return None if is_c and Source(text).root.has_error else with_text(case, text)
 
     problem.search(spans, apply, singly=singly)

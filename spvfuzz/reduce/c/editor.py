@@ -114,7 +114,7 @@ def _joined(parts: Iterable[str]) -> str:
     """Keeps tokens from running together, and drops the comma before a last item that was deleted."""
     out: list[str] = []
     for part in filter(None, parts):
-        if part.lstrip()[:1] in (")", ";"):
+        if part.lstrip()[:1] in (")", ";", "}"):
             while out and out[-1].isspace():
                 out.pop()
             if out and out[-1].rstrip().endswith(","):

@@ -52,6 +52,7 @@ def _tight_places(editor: Editor) -> set[int]:
     tight = {editor.span(node).start + 1 for node in editor.nodes(*prefixes)}
     tight |= {editor.span(node).stop - 1 for node in editor.nodes("update_expression", "initializer_list")}
     tight |= {editor.span(node).start + 1 for node in editor.nodes("labeled_statement")}
+    tight |= {at for node in editor.nodes("number_literal") for at in editor.span(node)[1:]}  # after its sign
     values = (node.child_by_field_name("value") for node in editor.nodes("cast_expression"))
     tight |= {editor.span(value).start for value in values if value}
     return {at for at in tight if not (editor.token(at - 1) in "+-&" and editor.token(at)[:1] == editor.token(at - 1))}

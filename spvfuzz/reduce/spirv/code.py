@@ -240,12 +240,13 @@ def pointers(editor: Editor) -> Iterator[Patch]:
 
 
 def sinks(problem: Problem[Case]) -> None:
-    """Delete instructions but keep what they used, for faults that show in code without any effect."""
+    """Delete instructions and branches but keep what they used, for faults that show in code without any effect."""
     before = problem.weight if is_wrong_result(problem) else None
     while before != problem.weight:
         before, editor = problem.weight, Editor(problem.best)
         last = [at for at, inst in editor.code() if inst.op not in STRUCTURE and not editor.users.get(inst.result)]
-        problem.search([editor.delete(at) for at in last], partial(editor.apply, sweep=False))
+        jumps = [jump(at, target) for at, targets in _ways_on(editor) for target in targets[:1]]
+        problem.search([*map(editor.delete, last), *jumps], partial(editor.apply, sweep=False))
 
 
 def controls(editor: Editor) -> Iterator[Patch]:

@@ -66,7 +66,7 @@ def _seen(trace: Trace, id: Id, lane: int | None = None) -> list[tuple[int, ...]
     found = []
     for value, mask in trace.values.get(id, ()):
         row = int(np.argmax(mask)) if lane is None else lane
-        if mask[row]:
+        if mask[row, 0] and value.data.size:
             found.append(tuple(value.data[row % len(value.data)].copy().view(bits_dtype(value.data)).tolist()))
     return found
 
@@ -114,7 +114,8 @@ def _wrong_stores(editor: Editor, finding: Finding) -> Iterator[tuple[int, int]]
             continue
         for value, mask in _trace(editor).values.get(pointer, ()):
             gaps = offset - (tall(value.data, len(mask))[:, 0] % (1 << OBJECT_SHIFT)).astype(np.int64)
-            gaps = np.where(mask & (gaps >= 0), gaps, 1 << 62)
+            # A lane that skipped the store mostly has its address too, and its fault may be that it did not skip.
+            gaps = np.where(gaps >= 0, 2 * gaps + ~mask[:, 0], 1 << 62)
             found.append((int(gaps.min()), -at, int(gaps.argmin())))
     yield from dict.fromkeys((-at, lane) for gap, at, lane in sorted(found)[:_MOST_GUESSES] if gap < 1 << 62)
 
@@ -132,7 +133,7 @@ def _as_lane(editor: Editor, lane: int) -> list[Patch]:
 def focus(problem: Problem[Case]) -> None:
     """Keep one work-item and one wrong output, with the slice that computes it."""
     editor, finding = Editor(problem.best), problem.evidence
-    if not isinstance(finding, Finding):
+    if not isinstance(finding, Finding) or (_is_single(editor) and len(_outputs(editor)) == 1):
         return
     outputs = _outputs(editor)
 
@@ -161,7 +162,7 @@ def _steady(trace: Trace, id: Id) -> tuple[int, ...] | None:
     history = trace.values.get(id, ())
     if not history or id in trace.cut or len(seen := set(_seen(trace, id))) != 1:
         return None
-    rows = (tall(value.data, len(mask))[mask] for value, mask in history if len(value.data) > 1)
+    rows = (tall(value.data, len(mask))[mask[:, 0]] for value, mask in history if len(value.data) > 1)
     return seen.pop() if all((part == part[0]).all() for part in rows) else None
 
 
@@ -175,48 +176,68 @@ def known_values(editor: Editor) -> Iterator[Patch]:
             yield patch
 
 
+def _checkable(editor: Editor) -> list[Inst]:
+    """The kernel's instructions that ran and whose results are specified, in order."""
+    trace = _trace(editor)
+    return [
+        inst
+        for inst in computed(editor)[::-1]
+        if _in_kernel(editor, inst) and inst.result in trace.values
+        if all(value.cause is None or value.data.dtype.kind == "f" for value, _ in trace.values[inst.result])
+    ]
+
+
+def _keep_a_wrong_probe(problem: Problem[Case], editor: Editor, silence: list[Patch], probes: list[Patch]) -> bool:
+    """Run all the probes at once, and keep the first that shows the fault alone too."""
+    assert editor.kernel
+    if len(probes) > 1:
+        watched = editor.apply([*silence, *probes[:_MOST_PROBES]])
+        seen = problem.ask(watched) if watched else None
+        differing = {difference.arg for _, difference in seen.differences} if seen else set()
+        numbered = enumerate(probes, len(editor.kernel.params))
+        probes = [probe for number, probe in numbered if (probe.arguments[0].binding or number) in differing]
+    return problem.choose(probes[:_MOST_GUESSES], lambda probe: editor.apply([*silence, probe]))
+
+
 def first_wrong(problem: Problem[Case]) -> None:
     """Store every intermediate value in one run, and keep only the first that differs."""
     editor = Editor(problem.best)
     if not is_wrong_result(problem) or not _is_single(editor):
         return
-    assert editor.kernel
-    trace, interface = _trace(editor), Interface(editor)
-    own = [inst for inst in computed(editor)[::-1] if _in_kernel(editor, inst) and inst.result in trace.values]
-    exact = [
-        inst
-        for inst in own
-        if all(value.cause is None or value.data.dtype.kind == "f" for value, _ in trace.values[inst.result])
-    ]
-    probes = [patch for inst in exact if (patch := interface.output(inst))]
-    silence = [editor.delete(at) for at in _outputs(editor)]
-    if not probes:
+    interface, outputs = Interface(editor), _outputs(editor)
+    probes = {inst.result: probe for inst in _checkable(editor) if (probe := interface.output(inst))}
+    silence = [editor.delete(at) for at in outputs]
+    if _keep_a_wrong_probe(problem, editor, silence, list(probes.values())):
         return
-    # Watching a value can hide a fault that needs it to have one use, so the run only says what to try first.
-    watched = editor.apply([*silence, *probes[:_MOST_PROBES]])
-    seen = problem.ask(watched) if watched and len(probes) > 2 else None
-    differing = {difference.arg for _, difference in seen.differences} if seen else set()
-    first = len(editor.kernel.params)
-    named = [
-        probe for number, probe in enumerate(probes) if (probe.arguments[0].binding or first + number) in differing
-    ]
-    if problem.choose(named[:_MOST_GUESSES], lambda probe: editor.apply([*silence, probe])):
-        return
-    # Walk back from the output for as long as an operand alone is wrong.
-    by_value = {
-        id: probe
-        for probe in probes
-        for insts in probe.after.values()
-        for id in insts[0].uses()[:1] + insts[-1].uses()[1:]
-    }
-    frontier = [id for at in _outputs(editor) for id in editor.insts[at].uses()[1:]]
+    # Watching a value hides a fault that needs it to have one use. So walk back from the output while it stays wrong.
+    stored = [id for at in outputs for id in editor.insts[at].uses()[1:]]
+    frontier = list(stored)
     for id in frontier:  # grows as it is read
-        if (
-            id not in by_value
-            or problem.attempt(editor.apply([*silence, by_value[id]]))
-            or id in frontier[: len(silence)]
-        ):
+        if id not in probes or problem.attempt(editor.apply([*silence, probes[id]])) or id in stored:
             frontier += [operand for operand in editor.definition(id).uses() if operand not in frontier]
+
+
+def isolate(problem: Problem[Case]) -> None:
+    """Keep one instruction with the operands that it last had, and none of the control flow around it."""
+    editor = Editor(problem.best)
+    if not is_wrong_result(problem) or not _is_single(editor) or not editor.kernel or len(editor.kernel.blocks) < 2:
+        return
+    trace, interface, probes = _trace(editor), Interface(editor), []
+    start, end = editor.position[editor.kernel.blocks[0].label], editor.span(editor.kernel)[-1]
+    for inst in _checkable(editor):
+        operands = {
+            id: editor.constant(editor.defs[id].type, seen[-1])
+            if (seen := _seen(trace, id)) and _is_numeric(editor, editor.defs[id])
+            else None
+            for id in inst.uses()
+            if editor.position.get(id, 0) >= start
+        }
+        stored = interface.store(inst)
+        if stored and all(operands.values()) and inst.op not in ("OpPhi", "OpLoad", "OpFunctionCall"):
+            alone = inst.substitute({id: constant for id, constant in operands.items() if constant})
+            probes.append(Patch(after={start: [alone, *stored[0]]}, arguments=(stored[1],)))
+    emptied = Patch({**dict.fromkeys(range(start + 1, end), ()), start + 1: [Inst("OpReturn")]})
+    _keep_a_wrong_probe(problem, editor, [emptied], probes)
 
 
 def _is_single(editor: Editor) -> bool:

@@ -68,9 +68,13 @@ class Interface:
         return Patch({at: ()}, {inst.result: load.result}, {self._past_phis(at): [*code, load]}, (argument,))
 
     def output(self, inst: Inst) -> Patch | None:
-        """The patch that stores an instruction's result in a buffer of its own. A boolean is stored as 0 or 1."""
+        """The patch that stores an instruction's result as soon as it is there."""
+        stored, at = self.store(inst), self._past_phis(self.editor.position[inst.result])
+        return Patch(after={at: stored[0]}, arguments=(stored[1],)) if stored else None
+
+    def store(self, inst: Inst) -> tuple[list[Inst], Argument] | None:
+        """The code that stores a result in a buffer of its own, and that buffer. A boolean is stored as 0 or 1."""
         editor, code = self.editor, []
-        at = self._past_phis(editor.position[inst.result])
         kind = editor.definition(inst.type)
         if editor.definition(kind.args[0] if kind.op == "OpTypeVector" else inst.type).op == "OpTypeBool":
             number = editor.shared("OpTypeInt", NO_ID, 32, 0)
@@ -80,7 +84,7 @@ class Interface:
         if (name := self.type_name(inst.type)) is None:
             return None
         argument, reach, pointer = self._buffer(inst.type, Arg("buffer", name, bytes(values.size(name))))
-        return Patch(after={at: [*code, *reach, Inst("OpStore", args=(pointer, inst.result))]}, arguments=(argument,))
+        return [*code, *reach, Inst("OpStore", args=(pointer, inst.result))], argument
 
     def _past_phis(self, at: int) -> int:
         while self.editor.insts[at + 1].op == "OpPhi":

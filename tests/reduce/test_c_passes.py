@@ -1,0 +1,112 @@
+"""Each pass for C, from a fixed start to an exact result. A candidate passes if it holds the words that must stay."""
+
+import pytest
+from support import buffer, launch
+
+from spvfuzz.cases.case import Case, Language
+from spvfuzz.edit.source import Source
+
+ROWS = [
+    ("comments", "// launch\nint a; /* noise */", "launch", "// launch\nint a;"),
+    ("conditionals", "#if A\nint a;\n#else\nint keep;\n#endif\n", "keep", "int keep;"),
+    ("directives", "#pragma once\n#pragma keep\nint a;", "keep", "#pragma keep\nint a;"),
+    ("macros", "#define CALL(f, x) f##_2(x)\nint a = CALL(keep, 3);", "keep", "int a = keep_2(3);"),
+    (
+        "unused",
+        "typedef uint4 t; struct s { t x; }; int f(struct s *p) { return 1; } kernel void keep() { int v; }",
+        "keep",
+        "kernel void keep() {}",
+    ),
+    (
+        "statements",
+        "constant int c = 1; int f() { return c; } kernel void k(global int *p) { local int x; x = f(); p[0] = keep; }",
+        "keep",
+        "kernel void k(global int *p) { p[0] = keep; }",
+    ),
+    ("statements", "void f() { int x; { int x; x = 1; } x = keep; }", "keep", "void f() { int x; x = keep; }"),
+    ("bodies", "int f() { g(); return 2; } void h() { keep(); }", "keep", "int f() { return 0; } void h() { keep(); }"),
+    ("lift", "void f() { for (;;) if (a) b(); else keep(); }", "keep", "void f() { keep(); }"),
+    ("clauses", "void f() { if (keep()) a(); }", "keep", "void f() { (keep()); }"),
+    ("zeros", "void f() { a[i + 1] = keep(b * 2); }", "keep", "void f() { a[0] = keep(0); }"),
+    ("operands", "int a = (uint4)(b + keep);", "keep", "int a = keep;"),
+    ("parentheses", "int a = ((b) + (c * d));", "", "int a = b + (c * d);"),
+    ("numbers", "long a = 77UL + 12345L;", "77", "long a = 77 + 0;"),
+    ("initialisers", "int a[2] = {1, 2}, b[3] = {keep, 4, 5};", "keep", "int a[2], b[3] = {keep};"),
+    ("variables", "void f() { int x = keep + 1; g(x); }", "keep", "void f() { g((keep + 1)); }"),
+    ("work-item", "void f() { uint i = get_global_id(0); a[i] = 1; }", "", "void f() { a[0] = 1; }"),
+    (
+        "parameters",
+        "int f(int a, int b, int c) { return b; } int v = f(1, 2, 3);",
+        "",
+        "int f(int b) { return b; } int v = f(2);",
+    ),
+    (
+        "inline",
+        "int f(int a) { keep(); return a + 1; } void g() { x = f(2); }",
+        "keep",
+        "void g() { int a = 2; keep(); x = (a + 1); }",
+    ),
+    (
+        "fields",
+        "struct in { int a, b; }; struct s { int c; struct in d[2]; } v = {1, {{2, keep}, {4, 5}}}; int w = g(v.c, v);",
+        "keep",
+        "struct in { int b; }; struct s { struct in d[2]; } v = {{{keep}, {5}}}; int w = g(0, v);",
+    ),
+    ("lengths", "int a[2][3] = {{1, 2, keep}, {4, 5, 6}};", "keep", "int a[1][3] = {{1, 2, keep}};"),
+    ("arrays", "void f() { int a[1]; a[0] = 2; }", "", "void f() { int a; a = 2; }"),
+    ("types", "typedef ulong t; static const t a; __global half *keep;", "global half", "ulong a; global half *keep;"),
+    ("results", "int f() { g(); return 1; }", "", "void f() { g(); ; }"),
+    (
+        "names",
+        "struct big { int field; } one; int two = one.field + abs(1);",
+        "",
+        "struct a { int b; } c; int d = c.b + abs(1);",
+    ),
+]
+
+
+def c(text, **fields):
+    return Case(Language.OPENCL_C, text, **fields)
+
+
+@pytest.mark.parametrize(("name", "start", "words", "expected"), ROWS, ids=[row[0] for row in ROWS])
+def test_pass(one_pass, name, start, words, expected):
+    result = one_pass("c", name, c(start), lambda case: all(word in case.program for word in words.split()))
+    assert Source(result.program).tokens == Source(expected).tokens
+    assert len(Source(result.program).comments) == len(Source(expected).comments)
+
+
+def test_no_candidate_uses_a_name_whose_declaration_is_gone(one_pass):
+    def test(case):
+        assert ("x =" in case.program) <= ("int x" in case.program)
+        return "x = keep" in case.program
+
+    for name in ("statements", "unused", "lift", "bodies"):
+        one_pass("c", name, c("void f() { for (int x;;) { x = keep; } }"), test)
+
+
+def test_arguments_of_the_launch_follow_the_parameters(one_pass):
+    first, second = buffer("int", [1]), buffer("int", [2])
+    start = c("kernel void k(global int *a, global int *b) { *b = 1; }", launches=(launch(1, first, second),))
+    assert one_pass("c", "parameters", start, lambda case: True).launches[0].args == {0: second}
+
+
+def test_a_header_that_is_needed_is_written_out_without_what_is_not(one_pass, tmp_path):
+    (tmp_path / "inner.h").write_text('#include "outer.h"\n#define KEEP 1\nint spare(void);\n')
+    (tmp_path / "outer.h").write_text('#include "inner.h"\n')
+    start = c('#include "outer.h"\nint a = KEEP;\n', build_options=(f"-I{tmp_path}",))
+    result = one_pass("c", "includes", start, lambda case: "#" in case.program)
+    assert result.program.split() == ["#define", "KEEP", "1", "int", "a", "=", "KEEP;"]
+
+
+def test_formatting(one_pass):
+    start = "#define A 1\n\nkernel void k(global int*p){int a[2]={- -1,2};for(;;p++){if(*p)p[0]=(int)a[1];}}"
+    assert one_pass("c", "format", c(start), lambda case: True).program == (
+        "#define A 1\n"
+        "kernel void k(global int *p) {\n"
+        "  int a[2] = {- -1, 2};\n"
+        "  for (;; p++) {\n"
+        "    if (*p) p[0] = (int)a[1];\n"
+        "  }\n"
+        "}\n"
+    )

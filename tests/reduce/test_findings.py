@@ -1,0 +1,142 @@
+"""Whole reductions of real and planted faults."""
+
+from dataclasses import replace
+
+import pytest
+from support import KNOWN_BUGS, buffer, kernel, launch, rewriting_optimiser, script
+
+from spvfuzz.cases import files
+from spvfuzz.cases.case import Case, Language
+from spvfuzz.generate.cases import generate, realise
+from spvfuzz.judge.check import Judge
+from spvfuzz.judge.routes import parse_route
+from spvfuzz.kernel import tree
+from spvfuzz.kernel.walk import prune, walk
+from spvfuzz.reduce import findings
+from spvfuzz.reduce.engine import Run
+from spvfuzz.reduce.findings import reduce_finding
+from spvfuzz.reduce.recipe import load_recipe
+from spvfuzz.reduce.tree import edits
+from spvfuzz.reference.options import Options
+from spvfuzz.tools.base import Limits
+from spvfuzz.tools.toolbox import Toolbox
+
+PLUMBING = {"OpFunction", "OpFunctionParameter", "OpLabel", "OpReturn", "OpFunctionEnd"}
+PLUMBING |= {"OpLoad", "OpAccessChain", "OpStore"}
+OPTIMISER = [parse_route("spirv-opt", {"spirv-opt": ()})]
+
+
+def operations(case):
+    return {inst.op for inst in case.program.insts[len(case.program.preamble) :]} - PLUMBING
+
+
+def shows_again(judge, finding):
+    """Written and read back, the case is defined, has the right header, and shows the same finding."""
+    case = files.parse(files.render(finding.case), finding.case.language)
+    result = judge.check(case, [parse_route(case.route, case.flags)])
+    return result.reference.header == "match" and [found.id for found in result.findings] == [finding.id]
+
+
+def first_fault(judge, language, routes, **settings):
+    for seed in range(40):
+        generated = generate(language, seed, **settings)
+        for finding in judge.check(generated.case, routes, generated.outcome).findings:
+            if finding.kind == "wrong-result" and finding.differences:
+                return finding, generated
+    raise AssertionError("no generated case shows the planted fault")
+
+
+@pytest.mark.parametrize("with_tree", [True, False])
+@pytest.mark.parametrize("language", ["spirv-kernel", "spirv-vulkan"])
+def test_a_swapped_opcode_is_all_that_is_left(tmp_path, language, with_tree):
+    with Toolbox({"spirv-opt": rewriting_optimiser(tmp_path, "s/ OpBitwiseXor / OpBitwiseOr /")}) as toolbox:
+        judge = Judge(toolbox)
+        finding, generated = first_fault(judge, language, OPTIMISER, bodies=3)
+        reduction = reduce_finding(judge, finding, generated if with_tree else None)
+        assert operations(reduction.finding.case) == {"OpBitwiseXor"}
+        assert reduction.after <= 45 < 300 < reduction.before
+        assert reduction.calls < 70
+        assert reduction.finding.case.launches[0].global_size == (1,)
+        assert shows_again(judge, reduction.finding)
+
+
+def test_a_wrong_comparison_is_taken_out_of_its_loop(tmp_path):
+    body = """OpBranch %head  %head = OpLabel  %r = OpPhi %t %zero %entry %next %head  %next = OpIAdd %t %r %one
+        %more = OpULessThan %bool %next %a  OpBranchConditional %more %head %end  %end = OpLabel"""
+    inputs = launch(2, buffer("uint", [0, 0]), buffer("uint", [0, 3]), buffer("uint", [0, 0]))
+    with Toolbox({"spirv-opt": rewriting_optimiser(tmp_path, "s/ OpULessThan / OpULessThanEqual /")}) as toolbox:
+        judge = Judge(toolbox)
+        (finding,) = judge.check(Case(Language.SPIRV, kernel(body), (inputs,)), OPTIMISER).findings
+        assert operations(reduce_finding(judge, finding).finding.case) == {"OpULessThan", "OpSelect"}
+
+
+def test_the_pass_list_shrinks_to_the_culprit(judge):
+    case = files.load(KNOWN_BUGS / "opt-negate-udiv.spvasm")
+    (finding,) = judge.check(case, [parse_route("spirv-opt@2024.3")]).findings
+    reduced = reduce_finding(judge, finding).finding
+    assert reduced.case.flags == {"spirv-opt": (finding.culprit,)}
+    assert operations(reduced.case) == {"OpUDiv", "OpSNegate"}
+    assert shows_again(judge, reduced)
+
+
+def test_c_stays_defined_while_it_shrinks(judge):
+    text = """
+        int twice(int x) { return 2 * x; }
+        kernel void k(global float *out, global int *spare, global int *in) {
+          int at = 0, x = in[0];
+          for (int i = 0; i < 3; i++) spare[i] = twice(i);
+          if (x) out[at] = -(x > 3);
+        }"""
+    inputs = launch(1, buffer("float", [0, 0]), buffer("int", [0, 0, 0]), buffer("int", [9, 5]))
+    route = parse_route("clang,llvm-spirv@19", {"clang": ("-O2",)})
+    (finding,) = judge.check(Case(Language.OPENCL_C, text, (inputs,)), [route]).findings
+    reduction = reduce_finding(judge, finding)
+    assert "twice" not in reduction.finding.case.program
+    assert len(reduction.finding.case.launches[0].args) == 2
+    assert shows_again(judge, reduction.finding)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_tree_shrinks_to_the_operation_that_matters(seed):
+    start = prune(generate("opencl-c", seed, bodies=2).kernel)
+    wanted = [node.name for node in walk(start.bodies[-1]) if isinstance(node, tree.Op)][-1]
+
+    def test(candidate):
+        held = any(isinstance(node, tree.Op) and node.name == wanted for node in walk(candidate))
+        return held and realise(candidate, options=Options(max_steps=5000))
+
+    best, _ = Run(load_recipe("thorough"), 1, None).shrink(start, "tree", test, edits.weigh)
+    assert sum(isinstance(node, tree.Op) for node in walk(best)) <= 2  # one more may carry its result to the output
+    assert best.grid.items == 1
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_slice_computes_the_same_outputs(seed):
+    generated = generate("opencl-c", seed, bodies=2)
+
+    def outputs(made):
+        return sorted(held.data for held in made.case.launches[0].expected.values())
+
+    assert outputs(realise(edits.sliced(generated.kernel))) == outputs(generated)
+
+
+def test_a_hang_is_reduced_under_a_short_limit_and_confirmed_under_the_full_one(tmp_path, monkeypatch):
+    real = rewriting_optimiser(tmp_path, "")
+    body = f'{real} "$@"; if cat ./*.txt | grep -q OpIMul; then sleep 60; fi'
+    monkeypatch.setattr(findings, "_BRIEF_SECONDS", 0.3)
+    with Toolbox({"spirv-opt": script(tmp_path, "hanging", body)}) as toolbox:
+        judge = Judge(toolbox, Limits(seconds=1.5))
+        inputs = launch(1, *[buffer("uint", [1])] * 3)
+        case = Case(Language.SPIRV, kernel("%x = OpIMul %t %a %b  %r = OpNot %t %x"), (inputs,))
+        (finding,) = judge.check(case, OPTIMISER).findings
+        reduced = reduce_finding(judge, finding).finding
+    assert operations(reduced.case) == {"OpIMul"}
+    assert "no answer in 1.5 s" in reduced.evidence
+
+
+def test_a_finding_that_does_not_show_again_comes_back_as_it_was(judge):
+    case = files.load(KNOWN_BUGS / "opt-negate-udiv.spvasm")
+    (finding,) = judge.check(case, [parse_route("spirv-opt@2024.3")]).findings
+    fixed = replace(finding, case=replace(finding.case, route="spirv-opt"))
+    reduction = reduce_finding(judge, fixed)
+    assert (reduction.rate, reduction.finding) == (0, fixed)
