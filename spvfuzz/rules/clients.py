@@ -100,7 +100,6 @@ def opencl_recursion(facts: Facts) -> Iterator[Offence]:
     "%t = OpUndef %{T=v3size,v3ushort};" + _BUILTIN + " WorkgroupSize",
     "%t = OpUndef %{T=size,uint,float};" + _BUILTIN + " {GlobalLinearId,WorkDim}",
     holds="opencl",
-    says=r"BuiltIn (WorkgroupSize|GlobalInvocationId|LocalInvocationId|NumWorkgroups|WorkgroupId) variable needs to be",
     tolerated=True,
 )
 def opencl_builtin(facts: Facts) -> Iterator[Offence]:

@@ -39,7 +39,7 @@ def _size(inst: Inst) -> tuple[str, int]:
 def capabilities_for(facts: Facts, inst: Inst) -> list[tuple[str, ...]]:
     """What the grammar does not tell: an instruction needs one capability of each of these lists for its sizes."""
     if inst.op in ("OpTypeInt", "OpTypeFloat", "OpTypeVector"):
-        return list(filter(None, [_SIZES.get(_size(inst))]))
+        return [(name,) for name in _SIZES.get(_size(inst), ())[:1]]  # the others allow only loads and stores
     if inst.op.startswith("OpAtomic") and facts.shape(facts.pointer(inst.args[0])[1])[:2] == ("int", 64):
         return [("Int64Atomics",)]
     return []
