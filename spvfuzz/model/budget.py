@@ -4,6 +4,7 @@ import time
 
 import psutil
 
+_BETWEEN_READINGS = 200  # work; reading the clock is a system call
 _BETWEEN_LOOKS = 0.1  # seconds; asking for the resident size is slow
 
 
@@ -17,8 +18,13 @@ class Budget:
     def __init__(self, seconds: float, memory: int) -> None:
         now = time.process_time()
         self._deadline, self._memory, self._next_look = now + seconds, memory, now + _BETWEEN_LOOKS
+        self._credit = _BETWEEN_READINGS
 
-    def spend(self) -> None:
+    def spend(self, work: int = 1) -> None:
+        self._credit -= work
+        if self._credit > 0:
+            return
+        self._credit = _BETWEEN_READINGS
         now = time.process_time()
         if now > self._deadline:
             raise LimitError("the time limit was reached")

@@ -21,6 +21,7 @@ from spvfuzz.model.terms import Sampler, Samples, Scalar, Symbol, Term, resolve
 from spvfuzz.model.thread import Assumption, Fork, Stop
 
 MAX_EVENTS = 1000
+_SAMPLING_WORK = 20
 _MAX_POSTPONED = 20_000
 
 
@@ -107,6 +108,7 @@ class Search:
         if count > MAX_EVENTS:
             raise LimitError(f"an execution has more than {MAX_EVENTS} events")
         self.work += count
+        self._budget.spend(count)
         graph = self._graph(tuple(state.events))
         return graph, graph.valuation(state.rf, state.co)
 
@@ -291,7 +293,8 @@ class Search:
         state.facts = {**state.facts, value: assumption.wanted}
         if state.doubtful:
             return True
-        self.work += 20
+        self.work += _SAMPLING_WORK
+        self._budget.spend(_SAMPLING_WORK)
         samples = self._sampler.narrow(state.samples, value, assumption.wanted)
         if samples is None:
             state.doubtful = True

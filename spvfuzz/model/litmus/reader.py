@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import dropwhile
 from typing import Any
 
 from lark import Token
@@ -127,9 +128,10 @@ def _thread(
     pointers = {str(parameter.children[-1]) for parameter in parameters.children}
     first = {f"{number}:{name}": _SOME_ADDRESS for name in pointers if f"{number}:{name}" in asked} | preset
     body = [Assign(key.partition(":")[2], value) for key, value in first.items() if key.startswith(f"{number}:")]
-    return tree.Thread(
-        (*body, *_Code(pointers, name).body(block)), *map(syntax.number, place.children[1::2] if place else ())
-    )
+    code = _Code(pointers, name).body(block)
+    if not body:  # registers start at 0 anyway
+        code = tuple(dropwhile(lambda each: isinstance(each, Assign) and each.value == 0, code))
+    return tree.Thread((*body, *code), *map(syntax.number, place.children[1::2] if place else ()))
 
 
 class _Code:
