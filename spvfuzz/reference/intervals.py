@@ -46,6 +46,10 @@ def bound(value: Value, where: np.ndarray, radius: np.ndarray | int, site: int) 
     """The float, allowed to lie at least `radius` places from its data. A radius of 0 only frees the sign of zero."""
     data = value.data
     radius = np.asarray(radius, bits_dtype(data))
+    where = where & ~np.isnan(data)
     if value.cause is not None:
-        radius = np.maximum(radius, value.bits * has(value.cause, BOUNDED))
-    return mark(value, where & ~np.isnan(data), of_width(BOUNDED, 8 * data.itemsize) | site, radius)
+        bounded = has(value.cause, BOUNDED)
+        radius = np.maximum(radius, value.bits * bounded)
+        # The new radius covers the old one, whose cause would outrank this if it came from later in the file.
+        value = Value(data, np.where(where & bounded, 0, value.cause).astype(value.cause.dtype), value.bits)
+    return mark(value, where, of_width(BOUNDED, 8 * data.itemsize) | site, radius)
