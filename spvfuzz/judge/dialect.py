@@ -16,5 +16,6 @@ def serializations(toolbox: Toolbox, case: Case, limits: Limits) -> Iterator[byt
     specs += [spec for spec in toolbox.overrides if spec.partition("@")[0] == "mlir"]
     job = Job(Artifact(Form.MLIR, str(case.program).encode(errors="surrogateescape")), case, "", limits=limits)
     for tool in map(toolbox.get, specs):
-        reply = tool.run(job)
+        reply = tool.attempt(job)  # what kind of failure it is does not matter here, and takes another run to tell
+        tool.cpu += reply.cpu
         yield reply.output.data if reply.output else f"{tool.label}: {first_error(reply.log) or reply.ending}"
