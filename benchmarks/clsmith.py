@@ -39,7 +39,7 @@ def reference(toolbox: Toolbox, case: Case) -> Outcome:
     if reading.reply.status is not Status.OK:
         return Outcome("unsupported", "clang does not compile it")
     try:
-        return evaluate(read(reading.text), case.launches[0], Options(origin=Origin.C))
+        return evaluate(read(reading.text), case.launches[0], Options(origin=Origin.C, any_order=True))
     except UnsupportedError as error:
         return Outcome("unsupported", str(error))
 
@@ -50,8 +50,6 @@ def compare(toolbox: Toolbox, driver: str, case: Case, outcome: Outcome) -> str:
     reply = toolbox.get(name).run(Job(source, case, "opencl1.2", tuple(flags), limits=LIMITS))
     if reply.status is not Status.OK:
         return reply.status
-    if outcome.status != "ok":
-        return "ends"
     actual = {index: exact(data) for index, data in reply.buffers[0].items()}
     return "differs" if differences(outcome.buffers, actual, case.launches[0]) else "agrees"
 
@@ -73,11 +71,13 @@ def main() -> None:
             seconds += time.process_time() - start
             results = [f"reference {outcome.status}"]
             if outcome.status == "ok":
+                if outcome.some_orders:
+                    results.append("only some orders of atomics tried")
                 if outcome.buffers[0].cause is not None:
                     results.append("result not exact")
                 results += [f"{driver} {compare(toolbox, driver, case, outcome)}" for driver in drivers]
             elif outcome.steps > Options.max_steps:  # Csmith does not promise that its loops end
-                results.append(f"over the step budget, {drivers[0]} {compare(toolbox, drivers[0], case, outcome)}")
+                results.append("over the step budget")
             totals.update(["kernels", *results])
             print(path.name, *results, outcome.explain(), sep="; ", flush=True)
     for name, count in sorted(totals.items()):

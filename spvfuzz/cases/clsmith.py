@@ -57,3 +57,8 @@ def read(text: str, given: Given) -> tuple[Launch, tuple[str, ...]] | None:
     ]
     options = tuple(option for flag, option in _BUILD_OPTIONS.items() if flag in flags)
     return Launch("entry", whole, group, dict(enumerate(args))), options
+
+
+def is_kernel(text: str) -> bool:
+    """CLSmith builds its atomic sections so that the result does not depend on who enters them."""
+    return bool(_COMMENT.match(text.lstrip("\n")[:1000]))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from spvfuzz.cases import signature
+from spvfuzz.cases import clsmith, signature
 from spvfuzz.cases.case import Case, Language, Launch
 from spvfuzz.errors import SpvfuzzError, UnsupportedError
 from spvfuzz.judge import dialect, sampling, validity
@@ -130,6 +130,7 @@ def consult(toolbox: Toolbox, case: Case, limits: Limits, max_steps: int = Optio
         if case.language is Language.SYCL:
             return Oracle(case, "unsupported", "SYCL device code is compiled, but not run")
         options = replace(options, origin=Origin.C, contract=options.contract or not _CONTRACTION_OFF.search(text))
+        options = replace(options, any_order=clsmith.is_kernel(text))
         text, doubts = reading.text, reading.doubts
     try:
         return _launch(case, read(text), options, doubts)

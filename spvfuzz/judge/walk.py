@@ -233,6 +233,10 @@ class Walk:
         return self._found(replace(point, unchecked=()), _KINDS[reply.status], symptom(reply), evidence)
 
     @property
+    def _some_orders(self) -> bool:
+        return any(outcome.some_orders for outcome in self.oracle.outcomes)
+
+    @property
     def _sampled(self) -> bool:
         return any(options.groups is not None for options in self.oracle.options)
 
@@ -272,7 +276,11 @@ class Walk:
             return replace(unchecked, note=str(error))
         for outcome, original in zip(outcomes, self.oracle.outcomes, strict=True):
             endless = outcome.steps > _budget(original)
-            if outcome.status == "undefined" and before.outcomes and not self._relaxations(point):
+            if (
+                outcome.status == "undefined"
+                and before.outcomes
+                and not (self._relaxations(point) or self._some_orders)
+            ):
                 evidence = f"The output of {tool.label} is undefined, and its input was not: {outcome.explain()}"
                 return self._found(replace(point, note=outcome.reason), Kind.WRONG_RESULT, "wrong result", evidence)
             if outcome.status != "ok":
@@ -332,6 +340,8 @@ class Walk:
             found = self._differences(outcomes, actual, False)
         if not found:
             return None
+        if self._some_orders:
+            return replace(point, status="unchecked", note="it differs, but not every order of atomics was tried")
         lines = [
             f"test {at + 1}, " * (len(actual) > 1) + f"arg {d.arg}[{d.element}] is {d.actual}, expected {d.expected}"
             for at, d in found[:_SHOWN]

@@ -62,7 +62,9 @@ def _atomic(m: Machine, inst: Inst) -> Value | None:
         old = from_bytes(target.read(starts, type.size), type)
         if update is not None and not target.read_only:
             given = [rows_of(operand, lanes) for operand in operands]
-            before, after, last = _in_turn(update, starts, old.data, [tall(value.data, len(lanes)) for value in given])
+            queue = m.shared.shuffle.permutation(len(lanes)) if m.shared.shuffle else np.arange(len(lanes))
+            rows = [tall(value.data, len(lanes)) for value in given]
+            before, after, last = _in_turn(update, starts, queue, old.data, rows)
             inputs = given if update is _second else [] if "Flag" in inst.op else [old, *given]
             old, new = derive(before, old), derive(after, *inputs)
             if new.cause is not None and len(last) < len(lanes):  # what one lane spoils stays spoilt for the next
@@ -78,10 +80,10 @@ def _atomic(m: Machine, inst: Inst) -> Value | None:
 
 
 def _in_turn(
-    update: Callable[..., Any], places: np.ndarray, old: np.ndarray, operands: list[np.ndarray]
+    update: Callable[..., Any], places: np.ndarray, queue: np.ndarray, old: np.ndarray, operands: list[np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """What each lane finds and leaves when those at one place go one after another; and the last lane at each place."""
-    order = np.argsort(places, kind="stable")
+    order = np.lexsort((queue, places))
     rank = np.arange(len(places)) - np.searchsorted(places[order], places[order])
     before, after = old.copy(), np.array(update(old, *operands))
     by_rank = np.argsort(rank, kind="stable")

@@ -50,6 +50,7 @@ class Shared:
     entry: Id
     contended: frozenset[int] = frozenset()  # as in `races.Conflicts`, from an earlier attempt
     unordered: frozenset[int] = frozenset()
+    shuffle: np.random.Generator | None = None  # with `any_order`: draws the order of lanes at each atomic
     memory: Memory = field(default_factory=Memory)
     buffers: dict[int, Object] = field(default_factory=dict)
     variables: dict[Id, Value] = field(default_factory=dict)  # those with one instance

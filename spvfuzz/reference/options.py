@@ -27,4 +27,5 @@ class Options:
     fast_math: frozenset[str] = frozenset()  # FPFastMathMode flags that hold for every instruction
     subgroup_size: int | None = None  # None: whatever depends on it is unspecified
     groups: tuple[int, ...] | None = None  # run only these work-groups; what they do not write is unspecified
+    any_order: bool = False  # the program claims one result however atomics are ordered, so a few orders are tried
     max_steps: int = 3_000_000  # instructions, each counted once for every 256 lanes

@@ -24,6 +24,7 @@ from spvfuzz.reference.workitems import WorkItems, group_count
 from spvfuzz.spirv.module import Id, Inst, Module
 from spvfuzz.spirv.names import spellings
 
+_ORDERS = 3  # besides that of the lanes
 BATCH_LANES = 8192
 MAX_GROUP_SIZE = 1 << 16
 _SUBGROUP_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
@@ -56,6 +57,9 @@ def _under_every_choice(first: Shared) -> Outcome:
         choices = [largest, local_size[0], *(size for size in _SUBGROUP_SIZES if size < items)]
         for subgroup_size in dict.fromkeys([options.subgroup_size] if options.subgroup_size else choices):
             shared, other = _settled(first, local_size, subgroup_size)
+            for seed in range(_ORDERS if "order" in shared.depends_on else 0):
+                if other.status == "ok":
+                    other = _either(other, _settled(first, local_size, subgroup_size, seed)[1], launch)
             outcome = other if outcome is None else _either(outcome, other, launch)
             if outcome.status != "ok":
                 return outcome
@@ -103,13 +107,16 @@ def _either(a: Outcome, b: Outcome, launch: Launch) -> Outcome:
     return replace(a, buffers=buffers, steps=max(a.steps, b.steps))
 
 
-def _settled(template: Shared, local_size: tuple[int, ...], subgroup_size: int) -> tuple[Shared, Outcome]:
+def _settled(
+    template: Shared, local_size: tuple[int, ...], subgroup_size: int, seed: int | None = None
+) -> tuple[Shared, Outcome]:
     """Run again for as long as the race log shows more atomics whose order is open."""
     contended: frozenset[int] = frozenset()
     unordered: frozenset[int] = frozenset()
     while True:
         shared = Shared(template.module, template.launch, template.options, template.entry, contended, unordered)
         shared.plans = template.plans
+        shared.shuffle = None if seed is None else np.random.default_rng(seed)
         shared.trace = Trace() if shared.options.trace else None
         stop = None
         try:
@@ -131,7 +138,9 @@ def _settled(template: Shared, local_size: tuple[int, ...], subgroup_size: int) 
         ]
         contended = contended.union(*(found.contended for found in conflicts))
         unordered = unordered.union(*(found.unordered for found in conflicts))
-        if unordered != shared.unordered or _any_result_used(shared.module, contended - shared.contended):
+        if shared.options.any_order and not unordered:
+            shared.depends_on |= {"order"} if _any_result_used(shared.module, contended) else set()
+        elif unordered != shared.unordered or _any_result_used(shared.module, contended - shared.contended):
             continue
         race = next((found.race for found in conflicts if found.race), None)
         if race and (stop is None or not shared.options.keep_going):
@@ -212,7 +221,7 @@ def _outcome(shared: Shared, stop: StopError | None, finished: bool) -> Outcome:
             lanes[dropped] = True
     outcome = Outcome("ok", buffers=buffers, steps=shared.steps, undefined_lanes=lanes, trace=shared.trace)
     if stop is None:
-        return outcome
+        return replace(outcome, some_orders="order" in shared.depends_on)
     place = ", ".join(filter(None, [*(_place(shared.module, stop.inst) if stop.inst else ()), stop.who]))
     return replace(outcome, status=stop.status, reason=stop.reason, place=place)
 

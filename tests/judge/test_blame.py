@@ -159,3 +159,14 @@ def test_of_a_huge_launch_only_sampled_and_disputed_groups_are_interpreted(judge
     result = check(judge, Case(Language.OPENCL_C, source, (replace(given, expected={0: stated}),)), "pocl")
     assert 500_000 // 64 in result.reference.options[0].groups
     assert (result.verdict, result.reference.header) == ("agree", "mismatch")
+
+
+def test_a_result_from_some_orders_of_atomics_confirms_but_never_accuses(judge):
+    body = "kernel void k(global int *o, global int *n) { if (atomic_inc(n) == 2) atomic_add(o, N); }"
+    given = launch(4, buffer("int", [0]), buffer("int", [0]))
+    body = f"#ifndef N\n#define N 5\n#endif\n{body}"
+    assert judge.consult(Case(Language.OPENCL_C, body, (given,))).status == "inconclusive"
+    case = Case(Language.OPENCL_C, f"// --atomics 1 -g 4,1,1 -l 4,1,1\n{body}", (given,))
+    assert check(judge, case, "pocl").verdict == "agree"
+    result = check(judge, case, "pocl", flags={"pocl": ("-DN=6",)})
+    assert (result.routes[0].status, result.findings) == ("unchecked", ())
