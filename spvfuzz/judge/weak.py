@@ -12,6 +12,7 @@ import numpy as np
 from spvfuzz.cases import reflection
 from spvfuzz.cases.case import Case
 from spvfuzz.errors import SetupError, SpvfuzzError, UnsupportedError
+from spvfuzz.judge import signatures
 from spvfuzz.judge.finding import Kind
 from spvfuzz.judge.subjects import Subject
 from spvfuzz.judge.walk import Point, Stage, Walk
@@ -22,7 +23,7 @@ from spvfuzz.model.litmus.placement import Flavour
 from spvfuzz.model.outcomes import Allowed, Buffers
 from spvfuzz.model.witness import Witness
 from spvfuzz.tools import jobs
-from spvfuzz.tools.base import Artifact, Form, Limits
+from spvfuzz.tools.base import Artifact, Form, Job, Limits, Reply, Status
 from spvfuzz.tools.driver import Driver
 from spvfuzz.tools.opencl import OpenCL
 from spvfuzz.tools.toolbox import Toolbox
@@ -183,6 +184,13 @@ class _Stress(_Saving):
             cuts = np.cumsum([len(each.initial) for each in subject.placement.buffers])
             parts = np.split(subject.placement.instances([buffers[index] for index in indexes]), cuts, axis=1)
             yield from zip(*(map(bytes, np.ascontiguousarray(part)) for part in parts), strict=True)
+
+    def _failed(self, point: Point, job: Job, reply: Reply) -> Point:
+        """The kernel of a test is defined and brief, so a crash is a fault even if it comes at run time."""
+        if self.subject.placement and reply.status is Status.CRASH and not point.unchecked:
+            evidence = f"{point.stages[-1][0].label}: {reply.ending}\n{reply.log.strip()[:4000]}"
+            return self._found(replace(point, note=reply.ending), Kind.CRASH, signatures.symptom(reply), evidence)
+        return super()._failed(point, job, reply)
 
     def _ran(self, before: Point, point: Point) -> Point:
         subject, seen = self.subject, Counter(self._seen(point))

@@ -17,6 +17,9 @@ INSTANCES = 2048  # in one launch
 _LAUNCHES = 3
 _LINE = 16  # ints in a cache line
 _DELAYS = 64
+_TEAMS_START = _DELAYS + 2  # in the plan
+_NOISY_LINES = 8
+_SPREAD = 8
 _LOCAL_BARRIER = Barrier("", ("local",))
 
 
@@ -106,62 +109,48 @@ class Placement:
                 gets.append(Access("store", RESULTS, value="_last", index=plus(start, self.slots.index(name))))
         return If(_is(role, 0), tuple(sets)), _LOCAL_BARRIER, *code, _LOCAL_BARRIER, If(_is(role, 0), tuple(gets))
 
+    @property
+    def _groups(self) -> int:
+        """Of a stressed launch. Most are idle: a CPU driver gives neighbouring groups to the same core."""
+        return _SPREAD * (len(self.teams) - 1) + 1
+
     def stressed(self, flavour: Flavour, rng: Random) -> Case:
         """Each work-item goes through all instances. Before each it waits for others, but never for long in all."""
-        groups, count = len(self.teams), len(self.test.threads)
         stride = rng.choice((1, _LINE)) * max((len(each.initial) for each in self.buffers), default=1)
-        starts = {"_team": 2, "_role": 2 + groups, "_delay": 2 + groups + groups * self._width}
-        gate = _times("_round", _LINE)
-        delay_at = plus(starts["_delay"], Op("&", (plus("_round", _times(Op("get_global_id"), 7)), _DELAYS - 1)))
-        noise_at = plus(_times(Op("&", (plus("_round", "_delay"), 7)), _LINE), INSTANCES * _LINE)
+        roles_start = _TEAMS_START + self._groups
         own = self._body("_team", "_role", "_instance", stride)
-        each_round: Body = (
+        each_round = (
             Assign("_instance", Op("&", (_times("_round", 2 * rng.randrange(INSTANCES // 2) + 1), INSTANCES - 1))),
             *(Assign(name, 0) for name in tree.registers(own) if not name.startswith("_")),
-            Access("load", "_plan", "_delay", index=delay_at),
-            Access("add", "_gates", "_seen", 1, "relaxed", index=gate),
-            Assign("_seen", plus("_seen", 1)),
-            While(
-                (),
-                Op("&&", (Op("<", ("_seen", "_quorum")), Op(">", ("_patience", 0)))),
-                (
-                    Access("load", "_gates", "_seen", order="relaxed", index=gate),
-                    Assign("_patience", plus("_patience", -1)),
-                ),
-            ),
-            While(
-                (),
-                Op(">", ("_delay", 0)),
-                (
-                    Access("store", "_gates", None, "_round", "relaxed", index=noise_at),
-                    Assign("_delay", plus("_delay", -1)),
-                ),
-            ),
+            *_meet_and_stress(),
             *own,
-            Assign("_round", plus("_round", 1)),
+            _count("_round", 1),
         )
         body = (
-            Access("load", "_plan", "_patience"),
-            Access("load", "_plan", "_quorum", index=1),
-            Access("load", "_plan", "_team", index=plus(starts["_team"], Op("get_group_id"))),
-            Access("load", "_plan", "_role", index=plus(starts["_role"], Op("get_global_id"))),
-            While((), Op("<", ("_round", INSTANCES)), each_round),
+            Access("load", "_plan", "_patience", index=_DELAYS),
+            Access("load", "_plan", "_quorum", index=_DELAYS + 1),
+            Access("load", "_plan", "_team", index=plus(_TEAMS_START, Op("get_group_id"))),
+            Access("load", "_plan", "_role", index=plus(roles_start, Op("get_global_id"))),
+            While((), Op("<", ("_round", _times(Op(">=", ("_team", 0)), INSTANCES))), each_round),
         )
+        initial = (np.pad(each.initial, (0, stride - len(each.initial))) for each in self.buffers)
+        sizes = INSTANCES * (len(self.slots) + len(self.test.threads)), (INSTANCES + _NOISY_LINES) * _LINE
+        memory = [*(buffer(np.tile(values, INSTANCES)) for values in initial), *map(buffer, map(np.zeros, sizes))]
+        shape = (self._groups * self._width,), (self._width,)
+        plans = (buffer(self._plan(number, flavour, rng)) for number in range(_LAUNCHES))
+        launches = [Launch(to_c.KERNEL, *shape, dict(enumerate([*memory, plan]))) for plan in plans]
         extra = Variable(RESULTS, is_atomic=False), Variable("_gates"), Variable("_plan", is_atomic=False)
-        memory = [
-            buffer(np.tile(np.pad(each.initial, (0, stride - len(each.initial))), INSTANCES)) for each in self.buffers
-        ]
-        memory += [buffer(np.zeros(size)) for size in (INSTANCES * (len(self.slots) + count), (INSTANCES + 8) * _LINE)]
-        launches = []
-        for at in range(_LAUNCHES):
-            # Mesa's CPU driver ends all loops of an invocation after 65,535 iterations in all.
-            patience = 0 if groups == 1 else 30_000 if flavour is Flavour.VULKAN else 1 << 24
-            roles = [role for _ in range(groups) for role in rng.sample(range(self._width), self._width)]
-            delays = [rng.randrange(2 + 3 * at) for _ in range(_DELAYS)]
-            plan = [patience, groups if at == _LAUNCHES - 1 else 2, *rng.sample(range(groups), groups), *roles, *delays]
-            args = dict(enumerate([*memory, buffer(plan)]))
-            launches.append(Launch(to_c.KERNEL, (groups * self._width,), (self._width,), args))
         return _case(Kernel((*self.buffers, *extra), self.shared, body, self._width), launches, flavour)
+
+    def _plan(self, number: int, flavour: Flavour, rng: Random) -> list[int]:
+        """Delays, how long to wait and for how many, each work-group's team or -1, and each work-item's role."""
+        count, teams = len(self.teams), [-1] * self._groups
+        teams[::_SPREAD] = rng.sample(range(count), count)
+        # Mesa's CPU driver ends all loops of an invocation after 65,535 iterations in all.
+        patience = 0 if count == 1 else 30_000 if flavour is Flavour.VULKAN else 1 << 24
+        roles = [role for _ in teams for role in rng.sample(range(self._width), self._width)]
+        delays = [rng.randrange(2 + 3 * number) for _ in range(_DELAYS)]
+        return [*delays, patience, count if number == _LAUNCHES - 1 else 2, *teams, *roles]
 
     def instances(self, buffers: Sequence[bytes]) -> np.ndarray:
         """After a stressed launch: for each instance that finished, its values in the order of `names`."""
@@ -171,6 +160,29 @@ class Placement:
         columns = [values[:, : len(each.initial)] for values, each in zip(variables, self.buffers, strict=True)]
         finished = (results[:, len(self.slots) :] == 1).all(axis=1)
         return np.concatenate([*columns, results[:, : len(self.slots)]], axis=1)[finished]
+
+
+def _count(register: str, step: int) -> Assign:
+    return Assign(register, plus(register, step))
+
+
+def _meet_and_stress() -> Body:
+    """Wait at this round's gate. Then a few contended stores shift the timing, and hold up the stores of the test."""
+    gate = _times("_round", _LINE)
+    delay = Op("&", (plus("_round", _times(Op("get_global_id"), 7)), _DELAYS - 1))
+    noise = _times(plus(Op("&", (plus("_round", "_delay"), _NOISY_LINES - 1)), INSTANCES), _LINE)
+    waiting = Op("&&", (Op("<", ("_seen", "_quorum")), Op(">", ("_patience", 0))))
+    return (
+        Access("load", "_plan", "_delay", index=delay),
+        Access("add", "_gates", "_seen", 1, "relaxed", index=gate),
+        _count("_seen", 1),
+        While((), waiting, (Access("load", "_gates", "_seen", order="relaxed", index=gate), _count("_patience", -1))),
+        While(
+            (),
+            Op(">", ("_delay", 0)),
+            (Access("store", "_gates", None, "_round", "relaxed", index=noise), _count("_delay", -1)),
+        ),
+    )
 
 
 def _elements(variable: Variable) -> list[str]:
