@@ -84,7 +84,8 @@ class Judge:
     def _if_concurrent(self, oracle: Oracle, routes: Sequence[Route]) -> Result | None:
         """For a kernel that the memory model has to judge."""
         asked = any(bare(spec) == "dartagnan" for route in routes for spec in route.specs)
-        subject = None if _only_validators(routes) else subjects.of_kernel(oracle, insist=asked)
+        answered = oracle.status == "ok" and not any(route.specs for route in routes)
+        subject = None if answered or _only_validators(routes) else subjects.of_kernel(oracle, insist=asked)
         if subject is None:
             return None
         return _by_model(*concurrent.along_kernel(self.toolbox, self.limits, subject, routes, self._variants), routes)

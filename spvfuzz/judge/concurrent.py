@@ -74,7 +74,9 @@ def along_kernel(
     ends: list[Ended] = [
         (route, stages, _end(walk, stages)) for route in routes for stages in variants(route, walk.case)
     ]
-    return _summary(subject.saved, subject.allowed.answer), ends
+    oracle = _summary(subject.saved, subject.allowed.answer)
+    both_ok = oracle.status == subject.oracle.status == "ok"  # then the reference's values still answer the header
+    return replace(subject.oracle, reason=oracle.reason) if both_ok else oracle, ends
 
 
 def along_test(

@@ -71,9 +71,11 @@ def of_kernel(oracle: Oracle, insist: bool = False) -> Subject | None:
         return None
     buffers = tuple(index for index, arg in sorted(launch.args.items()) if arg.kind == "buffer")
     try:
-        return _subject(case, oracle, Question(module, launch, buffers, seconds=_SECONDS_FOR_A_KERNEL))
+        subject = _subject(case, oracle, Question(module, launch, buffers, seconds=_SECONDS_FOR_A_KERNEL))
     except UnsupportedError:
         return None
+    answer = subject.allowed.answer  # a shader that predates the Vulkan memory model is not undefined by it
+    return None if answer.racy and answer.program.dialect == "glsl" else subject
 
 
 def _is_open(oracle: Oracle, module: Module) -> bool:
