@@ -24,7 +24,7 @@ from spvfuzz.tools.toolbox import Toolbox
 
 _EVERY_DRIVER = "drivers"
 # Bodies in one compile. Packing spreads a tool's start-up cost, except where compile time grows faster than the code.
-_PACKING = {"pocl": 8, "intel": 8, "rusticl": 1, "clspv": 1, "mlir": 1}
+_PACKING = {"spirv-opt": 8, "pocl": 8, "intel": 8, "rusticl": 1, "clspv": 1, "mlir": 1}
 _USUAL_PACKING = 4
 # What a driver must claim for a feature to be generated: any one of the names.
 _NEEDS = {
@@ -124,7 +124,7 @@ def _stream(toolbox: Toolbox, wish: StreamSettings, target_env: str | None) -> S
         profile = replace(profile, address_bits=(64,))
     for tool in tools:
         profile = _within_claims(profile, language, tool) if isinstance(tool, OpenCL) else tool.narrow(profile)
-    packing = [_PACKING[tool.name] for tool in tools if tool.name in _PACKING]
+    packing = [_PACKING.get(tool.name, _USUAL_PACKING) for tool in tools]
     bodies = wish.bodies or min(packing, default=_USUAL_PACKING)
     return Stream(language, routes, tools, profile, wish.share, bodies) if routes else None
 

@@ -41,7 +41,7 @@ def _common(
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's thread pool is never used, and makes forking unsafe
-    gc.set_threshold(50_000, 10, 10)  # modules are many small tuples, and frequent passes over them find nothing
+    gc.set_threshold(300_000, 10, 10)  # modules are many small tuples, and frequent passes over them find nothing
     try:
         app(prog_name="spvfuzz")
     except BrokenPipeError:

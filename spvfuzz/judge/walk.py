@@ -64,6 +64,10 @@ class Point:
     weak: tuple[int, int] | None = None  # of the weak outcomes that a concurrent case allows: those seen, and all
 
 
+def _next(before: Point, stage: Stage) -> Point:
+    return Point((*before.stages, stage), None, None, before.unchecked, before.from_llvm, to_vulkan=before.to_vulkan)
+
+
 class Walk:
     def __init__(self, toolbox: Toolbox, limits: Limits, oracle: Oracle) -> None:
         self.toolbox, self.limits, self.oracle = toolbox, limits, oracle
@@ -172,25 +176,33 @@ class Walk:
     def _culprit(self, before: Point, tool: Tool, flags: Flags, finding: Finding) -> str:
         """The pass that ends the shortest failing prefix of the pass list, if the fault needs any pass at all."""
         passes = tool.expand_flags(flags)
+        verdicts: dict[Artifact, bool] = {}  # most passes change nothing
 
         def fails(count: int) -> bool:
-            other = self._advance(before, (tool, passes[:count]), None).finding
-            return other is not None and (other.kind, other.symptom) == (finding.kind, finding.symptom)
+            stage = tool, passes[:count]
+            assert before.artifact is not None
+            reply = tool.run(Job(before.artifact, self.case, self.env, stage[1], None, self.limits))
+            if reply.output is None:
+                return (_KINDS.get(reply.status), symptom(reply)) == (finding.kind, finding.symptom)
+            if finding.kind not in (Kind.WRONG_RESULT, Kind.INVALID_OUTPUT):
+                return False
+            if reply.output not in verdicts:
+                other = self._emitted(before, _next(before, stage), reply.output).finding
+                verdicts[reply.output] = bool(other and (other.kind, other.symptom) == (finding.kind, finding.symptom))
+            return verdicts[reply.output]
 
-        if not passes or (passes != flags and not fails(len(passes))):
-            return ""
         good, bad = -1, len(passes)
         while bad - good > 1:
             middle = (good + bad) // 2 if bad - good > 4 else bad - 1
             good, bad = (good, middle) if fails(middle) else (middle, bad)
-        return passes[bad - 1].partition("=")[0] if bad else ""
+        if not bad or (bad == len(passes) and passes != flags and not fails(bad)):
+            return ""
+        return passes[bad - 1].partition("=")[0]
 
     def _advance(self, before: Point, stage: Stage, consumer: str | None) -> Point:
         tool, flags = stage
         assert before.artifact is not None
-        point = Point(
-            (*before.stages, stage), None, None, before.unchecked, before.from_llvm, to_vulkan=before.to_vulkan
-        )
+        point = _next(before, stage)
         is_driver = isinstance(tool, Driver)
         if is_driver and (self.oracle.status == "undefined" or before.note == _ENDLESS):
             return replace(point, status="not run", note="the kernel is undefined, or may not end")

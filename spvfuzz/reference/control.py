@@ -1,6 +1,9 @@
 """Runs a function for all lanes at once. Lanes that branch apart wait in later blocks until the others catch up."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -48,6 +51,8 @@ class _Plan(NamedTuple):
     pieces: list[_Piece]
     start: dict[Id, int]
     waits: bool
+    function: Function
+    mentions: Counter[object]  # filled when lanes first come to a piece for a second time
 
 
 def _plan(m: Machine, function: Function, depth: int = 0) -> _Plan:
@@ -76,20 +81,25 @@ def _plan(m: Machine, function: Function, depth: int = 0) -> _Plan:
                 piece.code.append((on_typical_device(op, handler) if m.options.typical else handler, inst))
         if piece.end is None:
             raise UnsupportedError(f"a block that ends with {blocks[label].insts[-1].op}")
-    plan = m.shared.plans[function.head.result] = _Plan(pieces, start, any(piece.waits for piece in pieces))
+    plan = m.shared.plans[function.head.result] = _Plan(
+        pieces, start, any(piece.waits for piece in pieces), function, Counter()
+    )
     return plan
 
 
-def _find_escaping(plan: _Plan) -> None:
-    home = {inst.result: piece for piece in plan.pieces for inst in (*piece.phis, *(inst for _, inst in piece.code))}
-    escaping: dict[int, set[Id]] = {id(piece): set() for piece in plan.pieces}
-    for piece in plan.pieces:
-        for inst in (*piece.phis, *(inst for _, inst in piece.code), *filter(None, [piece.end])):
-            for used in inst.uses():
-                if used in home and (home[used] is not piece or inst.op == "OpPhi"):
-                    escaping[id(home[used])].add(used)
-    for piece in plan.pieces:
-        piece.escaping = list(escaping[id(piece)])
+def _mentions(insts: Iterable[Inst]) -> Counter[object]:
+    """Of ids, and of literals that happen to equal one: such a result is only kept without need."""
+    return Counter(chain.from_iterable([inst.args for inst in insts]))
+
+
+def _escaping(plan: _Plan, piece: _Piece) -> list[Id]:
+    if not plan.mentions:
+        plan.mentions.update(_mentions(chain.from_iterable([block.insts for block in plan.function.blocks])))
+    code = [inst for _, inst in piece.code]
+    own = _mentions([*code, *filter(None, [piece.end])])
+    return [
+        inst.result for inst in (*piece.phis, *code) if inst.result and plan.mentions[inst.result] > own[inst.result]
+    ]
 
 
 class _Call:
@@ -135,8 +145,8 @@ class _Call:
 
     def _results_so_far(self, piece: _Piece) -> list[tuple[Id, Value]]:
         if piece.escaping is None:
-            _find_escaping(self.plan)
-        return [(result, self.m.regs[result]) for result in piece.escaping or ()]
+            piece.escaping = _escaping(self.plan, piece)
+        return [(result, self.m.regs[result]) for result in piece.escaping]
 
     def _release(self) -> int:
         """Let whole groups go on from the first point where there are any; failing that, whoever waits first."""

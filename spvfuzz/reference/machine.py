@@ -101,6 +101,8 @@ class Machine:
 
     def _global(self, id: Id) -> Value:
         inst = self.defs[id]
+        if inst.op == "OpConstant":
+            return HANDLERS[inst.op](self, inst)
         if id not in self._declared:
             raise UnsupportedError(f"the result of an {inst.op} is used before it is defined")
         saved = self.regs, self.mask, self.count
@@ -121,6 +123,10 @@ class Machine:
     @cached_property
     def modes(self) -> set[str]:
         return {inst.args[1] for inst in self.module.all("OpExecutionMode") if inst.args[0] == self.shared.entry}
+
+    def release(self) -> None:
+        """Let go of the cycles through this machine, so that its arrays are freed at once."""
+        vars(self).clear()
 
     def execute(self, inst: Inst) -> Any:
         return HANDLERS.get(inst.op, refuse)(self, inst)

@@ -181,6 +181,7 @@ def _run(m: Machine) -> None:
     for number in m.memory.objects.keys() - before:
         if m.memory.objects[number].storage in ("Function", "Private", "Input", "Workgroup"):
             m.memory.free(m.memory.objects[number])
+    m.release()
 
 
 def _argument(m: Machine, index: int, param: Inst) -> Value:
