@@ -20,7 +20,7 @@ from spvfuzz.model.litmus.tree import Access, Assign, Barrier, Fence, If, Op, St
 _EDGES = {"WR": "Rfe", "RW": "Fre", "WW": "Coe"}
 _LOCATIONS = "xyzw"
 # How a thread orders its two accesses. Most tests keep to one way, so that losing any one part shows.
-_WAYS = ("orders", "orders", "fences", "fences", "seq_cst", "seq_cst fence", "mixed", "any")
+_WAYS = ("orders", "orders", "orders", "fences", "fences", "seq_cst", "seq_cst fence", "mixed", "any")
 
 
 @dataclass
@@ -216,10 +216,18 @@ def _relay(choices: Choices) -> Test:
 _MAKERS: tuple[Callable[[Choices], Test], ...] = (*[_from_cycle] * 8, _lock, _relay)
 
 
-def is_defined(test: Test) -> bool:
-    """Whether the OpenCL model decides it, and finds no race and nothing that comes out of thin air."""
+def is_defined(test: Test, forbidden: bool = False) -> bool:
+    """Whether the OpenCL model decides it, and finds no race and nothing that comes out of thin air.
+
+    With `forbidden`, its condition must also fail: then some weakening is sure to show.
+    """
     answer = check(programs.program(test), cat.shipped(False), list_all=True)
-    return answer.racy is False and answer.exhaustive and answer.oddities <= {"spinning"}
+    return (
+        answer.racy is False
+        and answer.exhaustive
+        and answer.oddities <= {"spinning"}
+        and not (forbidden and answer.holds)
+    )
 
 
 def draw(choices: Choices) -> Test:
@@ -228,7 +236,9 @@ def draw(choices: Choices) -> Test:
 
 
 def litmus_test(seed: int) -> Test:
-    return next(filter(is_defined, (draw(Seeded(f"litmus {seed} {attempt}")) for attempt in count())))
+    forbidden = Seeded(f"litmus {seed}").chance(0.6)
+    tests = (draw(Seeded(f"litmus {seed} {attempt}")) for attempt in count())
+    return next(test for test in tests if is_defined(test, forbidden))
 
 
 def litmus_case(seed: int, language: str | None = None) -> Case:

@@ -56,7 +56,9 @@ def of_test(case: Case, placement: Placement, flavour: Flavour) -> Subject:
     kernel = placement.once(flavour)
     module, launch = kernel.twin or kernel.program, kernel.launches[0]
     assert isinstance(module, Module)
-    question = Question(module, launch, tuple(launch.args), [max(launch.args)])
+    question = Question(
+        module, launch, tuple(launch.args), [max(launch.args)], tuple(each.name for each in placement.buffers)
+    )
     oracle = Oracle(kernel, "inconclusive", module=module)
     return _subject(replace(case, target_env=flavour.value), oracle, question, placement)
 

@@ -184,7 +184,7 @@ class Walk:
             reply = tool.run(Job(before.artifact, self.case, self.env, stage[1], None, self.limits))
             if reply.output is None:
                 return (_KINDS.get(reply.status), symptom(reply)) == (finding.kind, finding.symptom)
-            if finding.kind not in (Kind.WRONG_RESULT, Kind.INVALID_OUTPUT):
+            if finding.kind not in (Kind.WRONG_RESULT, Kind.INVALID_OUTPUT, Kind.FORBIDDEN_OUTCOME):
                 return False
             if reply.output not in verdicts:
                 other = self._emitted(before, _next(before, stage), reply.output).finding

@@ -25,11 +25,15 @@ class Question:
     launch: Launch
     buffers: tuple[int, ...]  # the arguments that make an outcome, in order
     sinks: Collection[int] = ()
+    names: tuple[str, ...] = ()  # of the first of `buffers`, for witnesses
     seconds: float = 5
 
     def ask(self, model: Model | None = None, lenient: bool = False) -> "Allowed":
         """Raises UnsupportedError if no answer can be relied on."""
         program = kernels.launched(self.module, self.launch, self.sinks)
+        names: dict[int | None, str] = dict(zip(self.buffers, self.names, strict=False))
+        for target in program.objects:
+            target.name = names.get(target.argument, target.name)
         model = model or cat.shipped(program.is_vulkan, lenient)
         answer = check(program, model, seconds=self.seconds, list_all=True)
         if not answer.racy:
@@ -51,9 +55,9 @@ class Allowed:
         program, args = self.answer.program, self.question.launch.args
         found = {}
         for outcome, execution in self.answer.outcomes.items():
-            buffers = {index: bytearray(args[index].data) for index in self.question.buffers}
+            buffers: dict[int | None, bytearray] = {at: bytearray(args[at].data) for at in self.question.buffers}
             for location, value in outcome:
-                data, size = buffers.get(program.objects[location.object].argument), program.sizes[location]  # type: ignore[arg-type]
+                data, size = buffers.get(program.objects[location.object].argument), program.sizes[location]
                 if data is not None:
                     if value is None or not 0 <= location.offset <= len(data) - size:
                         raise UnsupportedError("it stores a value that is not exactly known")

@@ -103,7 +103,7 @@ def test_a_weakening_is_caught_without_a_driver_and_reduced(tmp_path, language, 
         assert (finding.kind, finding.tool, finding.signature) == ("forbidden-outcome", "spirv-opt", f"loses {loss}")
         if language == "litmus-kernel":
             reduced = reduce_finding(judge, finding).finding
-            assert len(reader.read(reduced.case.program).statements()) <= 9
+            assert len(reader.read(reduced.case.program).statements()) <= 6
             saved = files.parse(files.render(reduced.case), Language.LITMUS)
             assert judge.reproduces(finding, saved)
             assert "OpMemoryModel" in reproduction(judge, reduced, "case.litmus").files["kernel.spvasm"]
@@ -219,4 +219,4 @@ def test_the_preset_finds_reduces_and_stores_a_weakening(cli, tmp_path):
     )
     (finding,) = json.loads(done.stdout)["findings"]
     assert (finding["kind"], finding["signature"], done.returncode) == ("forbidden-outcome", "loses scope", 1)
-    assert len(reader.read(Path(finding["case"]).read_text()).threads) == 2
+    assert len(reader.read(Path(finding["case"]).read_text()).statements()) == 2
