@@ -40,12 +40,11 @@ def _invalidated(case: "Case", seed: int) -> "Case | None":
 def _for_litmus(case: "Case", mode: str, is_narrowed: bool) -> "Callable[[int], Case | None]":
     from spvfuzz.mutate.litmus import mutant
 
-    directions = {"strengthen": True, "weaken": False, "change": None}
     if case.language != ".litmus":
         raise InputError(f"--mode {mode} is for a .litmus file")
-    if mode not in directions or is_narrowed:
-        raise InputError(f"a litmus test takes --mode {', '.join(directions)}, and neither --only nor --with")
-    return partial(mutant, case, stronger=directions[mode])
+    if mode == "invalidate" or is_narrowed:
+        raise InputError("--mode invalidate, --only and --with are not for a litmus test")
+    return partial(mutant, case, mode=mode)
 
 
 def _maker(

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from spvfuzz.errors import UnsupportedError
 from spvfuzz.model import conditions
 from spvfuzz.model.budget import Budget, LimitError
-from spvfuzz.model.events import Event, Location
-from spvfuzz.model.explore import MAX_EVENTS, Search, State
+from spvfuzz.model.events import MAX_EVENTS, Event, Location
+from spvfuzz.model.explore import Search, State
 from spvfuzz.model.formula import Model, Valuation, bound
 from spvfuzz.model.graph import Graph
 from spvfuzz.model.paths import Paths

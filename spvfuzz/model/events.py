@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from spvfuzz.errors import UnsupportedError
 from spvfuzz.model.terms import Scalar
 
+MAX_EVENTS = 1000  # of one execution
 RELATIONS = (
     *("po", "loc", "id", "int", "ext", "co", "rf", "amo", "lxsx", "syncbar"),
     *("ssg", "swg", "sqf", "sdv", "vloc", "ssw"),

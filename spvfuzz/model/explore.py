@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 
 from spvfuzz.model.budget import Budget, LimitError
-from spvfuzz.model.events import Event, Location
+from spvfuzz.model.events import MAX_EVENTS, Event, Location
 from spvfuzz.model.formula import Model, Valuation
 from spvfuzz.model.graph import Graph
 from spvfuzz.model.paths import Paths, Segment
@@ -20,7 +20,6 @@ from spvfuzz.model.program import Program
 from spvfuzz.model.terms import Sampler, Samples, Scalar, Symbol, Term, resolve
 from spvfuzz.model.thread import Assumption, Fork, Stop
 
-MAX_EVENTS = 1000
 _SAMPLING_WORK = 20
 _MAX_POSTPONED = 20_000
 

@@ -6,7 +6,8 @@ from typing import Any
 from spvfuzz.errors import UnsupportedError
 from spvfuzz.model import events
 from spvfuzz.model.arithmetic import Scalars
-from spvfuzz.model.events import SCOPES, Event, Location, Ordering
+from spvfuzz.model.budget import LimitError
+from spvfuzz.model.events import MAX_EVENTS, SCOPES, Event, Location, Ordering
 from spvfuzz.model.terms import Scalar, Symbol, Term
 from spvfuzz.model.thread import Assumption, Run, handles
 from spvfuzz.reference.atomics import FLAG, UPDATES
@@ -48,6 +49,8 @@ def _locate(run: Run, address: int, size: int) -> tuple[str, Location]:
 def _event(run: Run, ordering: Ordering, **details: Any) -> Event:
     if SCOPES.get(ordering.scope or 0) == "SG" and not run.program.knows_subgroups:
         raise UnsupportedError("the scope of a subgroup, whose size the launch does not give")
+    if len(run.steps) > MAX_EVENTS:
+        raise LimitError(f"an execution has more than {MAX_EVENTS} events")
     event = Event(run.thread, events.tags(run.program.dialect, ordering), **details)
     run.steps.append(event)
     return event

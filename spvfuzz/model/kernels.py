@@ -49,7 +49,7 @@ class _Loader:
 
     def __init__(self, module: Module, launch: Launch, subgroup_size: int | None) -> None:
         if launch.kernel not in module.entry_points:
-            raise InputError(f"there is no kernel named {launch.kernel[:60]!r}")
+            raise InputError("there is no kernel" + f" named {launch.kernel[:60]!r}" * bool(launch.kernel))
         if math.prod(launch.global_size) > MAX_THREADS:
             raise UnsupportedError(f"a launch of more than {MAX_THREADS} work-items")
         self.module, self.launch, self.entry = module, launch, module.entry_points[launch.kernel].args[1]

@@ -7,7 +7,9 @@ from itertools import pairwise
 from spvfuzz.cases.case import Case
 from spvfuzz.generate.choices import Seeded
 from spvfuzz.generate.litmus import is_defined
-from spvfuzz.model.litmus import reader, to_c, tree
+from spvfuzz.model import cat
+from spvfuzz.model.check import check
+from spvfuzz.model.litmus import programs, reader, to_c, tree
 from spvfuzz.model.litmus.tree import Access, Barrier, Fence, Statement, Test
 
 Mutant = tuple[str, Test]  # what was done, and the result
@@ -73,13 +75,19 @@ def mutants(test: Test, stronger: bool) -> Iterator[Mutant]:
             yield "no barrier", _everywhere(test, barrier, [])
 
 
-def mutant(case: Case, seed: int, stronger: bool | None = None) -> Case | None:
-    """A test that is defined stays so. With no direction given, the seed picks one."""
+def _behaviour(test: Test) -> object:
+    answer = check(programs.program(test), cat.shipped(False), list_all=True)
+    return (answer.racy, answer.complete, set(answer.outcomes)) if answer.exhaustive else object()
+
+
+def mutant(case: Case, seed: int, mode: str = "change") -> Case | None:
+    """A test that is defined stays so, and with "preserve" it keeps its outcomes too."""
     choices, test = Seeded(f"litmus mutant {seed}"), reader.read(str(case.program))
-    stronger = choices.chance(0.5) if stronger is None else stronger
-    found, careful = list(mutants(test, stronger)), is_defined(test)
+    stronger = {"strengthen": True, "weaken": False}.get(mode, choices.chance(0.5))
+    kept = _behaviour if mode == "preserve" else is_defined
+    found, before = list(mutants(test, stronger)), kept(test)
     for what, other in choices.sample(found, len(found)):
-        if not careful or is_defined(other):
+        if not before or kept(other) == before:
             origin = f"{case.origin or test.name}; {'strengthened' if stronger else 'weakened'}: {what}"
             return replace(case, program=to_c.litmus(other), origin=origin)
     return None

@@ -20,7 +20,7 @@ from spvfuzz.judge.routes import parse_route
 from spvfuzz.judge.validity import objection
 from spvfuzz.model.litmus import reader, to_c, tree
 from spvfuzz.model.litmus.placement import INSTANCES, Flavour, place
-from spvfuzz.mutate.litmus import mutants
+from spvfuzz.mutate.litmus import mutant, mutants
 from spvfuzz.reduce.findings import reduce_finding
 from spvfuzz.spirv import binary
 from spvfuzz.tools import dartagnan
@@ -83,6 +83,12 @@ def test_strengthening_adds_no_outcome_and_weakening_loses_none(seed):
             answer = ask(to_c.litmus(other), list_all=True)
             assert other != test
             assert outcomes(answer) <= own if stronger else answer.racy or outcomes(answer) >= own, what
+
+
+def test_a_preserving_mutant_has_the_same_outcomes():
+    case = litmus(message_passing())
+    others = {other.program for seed in range(6) if (other := mutant(case, seed, "preserve"))}
+    assert len(others) > 1 and all(outcomes(ask(text)) == {(0, -1), (1, 1)} for text in others)
 
 
 @pytest.mark.parametrize("language", ["litmus-kernel", "litmus-vulkan"])
