@@ -50,6 +50,7 @@ PASSES: Mapping[str, Mapping[str, Pass]] = {
     },
     "spirv": {
         **_SETTING,
+        "version": setting.version,
         "focus": guided.focus,
         "first-wrong": guided.first_wrong,
         "isolate": guided.isolate,

@@ -108,6 +108,14 @@ def options(problem: Problem[Case]) -> None:
     )
 
 
+def version(problem: Problem[Case]) -> None:
+    """Lower the SPIR-V version of a wrong result, so that more drivers can show it."""
+    case, module = problem.best, problem.best.program
+    if is_wrong_result(problem) and isinstance(module, Module):
+        lower = [older for older in ((1, 0), (1, 3), (1, 4)) if older < module.version]
+        problem.choose(lower, lambda older: replace(case, program=replace(module, version=older), target_env=None))
+
+
 def launches(problem: Problem[Case]) -> None:
     """Keep one launch, without expected values that edits would make stale."""
     problem.attempt(unexpecting(problem.best))

@@ -140,3 +140,11 @@ def test_a_finding_that_does_not_show_again_comes_back_as_it_was(judge):
     fixed = replace(finding, case=replace(finding.case, route="spirv-opt"))
     reduction = reduce_finding(judge, fixed)
     assert (reduction.rate, reduction.finding) == (0, fixed)
+
+
+def test_a_wrong_result_comes_down_to_a_version_that_drivers_take(judge):
+    case = files.load(KNOWN_BUGS / "opt-negate-udiv.spvasm")
+    case = replace(case, program=replace(case.program, version=(1, 6)))
+    (finding,) = judge.check(case, [parse_route("spirv-opt@2024.3")]).findings
+    reduced = reduce_finding(judge, finding, recipe=load_recipe("fast")).finding.case
+    assert (reduced.program.version, reduced.target_env) == ((1, 0), "opencl1.2")
