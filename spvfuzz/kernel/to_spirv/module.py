@@ -7,10 +7,10 @@ from spvfuzz.kernel.layout import ENTRY_POINT, ITEM, Argument, Layout
 from spvfuzz.kernel.to_spirv.statements import Statements
 from spvfuzz.kernel.tree import Block, Const, Declare, Function, Global
 from spvfuzz.kernel.types import UINT, VOID, Pointer, Space, Type, from_bits, size
+from spvfuzz.rules.environment import environments
 from spvfuzz.spirv.grammar import grammar
 from spvfuzz.spirv.module import NO_ID, Id, Inst, Module
 
-_VULKAN_ENVIRONMENTS = {0: "1.0", 1: "1.1", 2: "1.1", 3: "1.1", 4: "1.1spv1.4", 5: "1.2", 6: "1.3"}
 # What every release of spirv-val accepts in the OpenCL 2.2 environment.
 _PLAIN_OPENCL = frozenset(
     (
@@ -45,7 +45,7 @@ def print_spirv(layout: Layout) -> Printed:
 def _environment(module: Module) -> str:
     minor = module.version[1]
     if module.is_shader:
-        return f"vulkan{_VULKAN_ENVIRONMENTS[minor]}"
+        return environments(module)[0]
     plain = all(inst.args[0] in _PLAIN_OPENCL for inst in module.all("OpCapability"))
     return f"opencl2.{2 if minor else 0}" if plain and minor <= 2 else f"spv1.{minor}"
 
