@@ -170,7 +170,7 @@ def _conditional(context: Context, type: Num, depth: int) -> Expr:
 
 def _vector(context: Context, type: Num, depth: int) -> Expr:
     choices, counts = context.choices, context.menu.counts
-    if context.maybe("swizzles"):
+    if len(counts) > 1 and context.maybe("swizzles"):  # `vstore` needs a vector even in a case that has no others
         source = type.times(choices.pick(counts[1:]))
         second = expression(context, source, depth - 1) if not context.in_c and choices.chance(0.5) else None
         reach = source.count * (2 if second else 1)

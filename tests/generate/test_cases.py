@@ -210,3 +210,13 @@ def test_the_command_writes_cases_that_run(cli, tmp_path, language):
 def test_the_command_refuses_bad_options_in_one_line(cli, words):
     done = cli("generate", *words)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+
+
+@pytest.mark.parametrize("dialect", [Dialect.OPENCL_C, Dialect.KERNEL])
+def test_vstore_gets_its_vector_where_no_vectors_can_be_swizzled(dialect):
+    counts = set()
+    for seed in range(6):
+        kernel = drafted(dialect, seed, bodies=8, features={"arithmetic", "vload-vstore", "swizzles"}).kernel
+        check(kernel)
+        counts |= {node.args[0].type.count for node in walk(kernel) if getattr(node, "name", "") == "vstore"}
+    assert counts == {2}
