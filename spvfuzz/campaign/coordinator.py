@@ -31,7 +31,7 @@ from spvfuzz.tools.tool import Flags
 
 LOG = "campaign.log"
 _RESAMPLING_SHARE = 0.2  # of the CPU, for reducing further samples of a provisional signature
-_MUTANTS, _MUTANTS_WITH_CORPUS = 0.1, 0.6
+_MUTANTS, _MUTANTS_WITH_CORPUS = 0.05, 0.6
 _SHORTEST_REDUCTION = 8.0
 _LAST_CASE, _LAST_WRITE_UP = 3.0, 20.0  # seconds for which work that overruns is waited for
 _log = logging.getLogger(__name__)
@@ -185,6 +185,7 @@ class Campaign:
         else:
             self._cpu["triage" if task.first else "resampling"] += seconds
             self._triaged += task.first
+            self.totals.triage += seconds
 
     def _take_fuzzing(self, batch: Batch, report: object) -> None:
         if isinstance(report, Checked):

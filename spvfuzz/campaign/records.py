@@ -38,6 +38,7 @@ class Totals:
     seconds: float = 0
     own: float = 0  # CPU seconds
     tools: float = 0
+    triage: float = 0  # the part of both that went to confirming and reducing findings
     errors: int = 0  # cases lost to spvfuzz's own faults
     routes: dict[str, int] = field(default_factory=dict)
     weak: dict[str, dict[str, int]] = field(default_factory=dict)  # for each driver, weak outcomes `seen` and `allowed`

@@ -37,6 +37,7 @@ def _print_summary(campaign: "Campaign", findings: "list[Stored]", gaps: list[di
             "cases": totals.cases,
             "seconds": round(totals.seconds, 3),
             "cpu": {"tools": round(totals.tools, 3), "own": round(totals.own, 3)},
+            "triage_cpu": round(totals.triage, 3),
             "routes": totals.routes,
             "findings": [finding.record() for finding in findings],
             "gaps": gaps,
