@@ -8,7 +8,7 @@ from typing import Literal
 
 from spvfuzz.cases.case import Case, Language
 from spvfuzz.errors import InputError, SetupError, UnsupportedError
-from spvfuzz.judge import concurrent, sampling, subjects, vote
+from spvfuzz.judge import assumptions, concurrent, sampling, subjects, vote
 from spvfuzz.judge.diagnostics import DIAGNOSED
 from spvfuzz.judge.finding import Finding, Kind
 from spvfuzz.judge.oracle import Oracle, consult, interpret, screen, trusting
@@ -145,6 +145,7 @@ class Judge:
         if (wider := _with_disputed_groups(oracle, points)) is not oracle:
             oracle, walk = wider, Walk(self.toolbox, self.limits, wider)
             points = [walk.follow(stages) for _, stages in plans]
+        points, doubtful = assumptions.discount(walk, points)
         by_vote = oracle.status in ("unsupported", "inconclusive")
         points = vote.hold(walk, points) if by_vote else vote.overrule_reference(points)
         findings = {point.finding.id: point.finding for point in reversed(points) if point.finding}
@@ -157,7 +158,7 @@ class Judge:
             verdict = "undefined"
         elif _only_validators(routes):
             verdict = "agree" if any(point.status in ("ok", "gap") for point in points) else verdict
-        elif oracle.status == "invalid":
+        elif oracle.status == "invalid" or doubtful:
             verdict = "inconclusive"
         elif _compiled_or_diagnosed(oracle, points):
             verdict = "agree"

@@ -317,7 +317,7 @@ class Walk:
 
     def _ran(self, before: Point, point: Point) -> Point:
         if self.oracle.status != "ok":
-            return replace(point, status="unchecked", note="it ran")
+            return replace(point, status="unchecked", note="it ran" if self.case.launches else "it compiles")
         actual = [{index: exact(data) for index, data in buffers.items()} for buffers in point.buffers]
         return self._compare(before, point, actual, False) or point
 

@@ -14,6 +14,9 @@ from spvfuzz.tools.tool import Flags
 # What C leaves undefined but the IR does not show, because clang has folded it or chosen an order.
 _UNDEFINED = ("unsequenced", "return-type", "integer-overflow", "division-by-zero", "literal-conversion")
 _HOST = "x86_64-unknown-linux-gnu"
+_DEVICE_VERSION = "__OPENCL_VERSION__"
+# Without a sanitizer this only marks where each variable's scope starts and ends, which -O0 otherwise leaves out.
+_SCOPES = ("-Xclang", "-fsanitize-address-use-after-scope")
 _C = ("-x", "cl")
 _LANGUAGES = {
     Language.OPENCL_CPP: ("-x", "clcpp"),
@@ -57,8 +60,11 @@ class Clang(LlvmTool):
         # At -O0 every function is marked optnone, which would leave `opt` nothing to do.
         unlock = ["-Xclang", "-disable-O0-optnone"] if job.consumer == "opt" else []
         fixed = ["-c", "-target", triple, "-emit-llvm", "-fno-crash-diagnostics", *unlock]
+        # It is the device's version, so drivers define it and clang does not.
+        unset = _DEVICE_VERSION.encode() in job.input.data and _DEVICE_VERSION not in " ".join(job.case.build_options)
         return [
             *fixed,
+            *[f"-D{_DEVICE_VERSION}=300"] * unset,
             *jobs.build_options(job.case),
             *job.flags,
             *_LANGUAGES.get(job.case.language, _C),
@@ -92,13 +98,26 @@ class Clang(LlvmTool):
         """Unoptimised IR as text, with source lines and names, and the warnings that point to undefined behaviour."""
         warnings = ("-Wno-everything", *(f"-W{kind}" for kind in _UNDEFINED), "-Wno-error=return-type")
         flags = ("-S", "-O0", "-gline-tables-only", "-fno-discard-value-names", "-fno-caret-diagnostics", *warnings)
-        reading = self._read(case, flags, limits)
+        reading = self._read(case, (*flags, *_SCOPES), limits)
         doubts = tuple(
             Doubt(int(line), kind, message)
             for line, message, kind in _WARNING.findall(reading.reply.log)
             if kind != "literal-conversion" or "undefined" in message  # the others are harmless rounding
         )
         return replace(reading, doubts=doubts)
+
+    def with_includes(self, case: Case, limits: Limits) -> str:
+        """The source and the text of its own includes, with macros and conditions as they were written."""
+        text = str(case.program)
+        if not re.search(r"#\s*include", text):
+            return text
+        return self._read(case, ("-E", "-frewrite-includes", "-cl-no-stdinc", "-w"), limits).text or text
+
+    def predefined(self, case: Case, limits: Limits) -> dict[str, str]:
+        """The `#define` line of each macro that `lower` starts with."""
+        blank = replace(case, program=f"// {_DEVICE_VERSION}" * (_DEVICE_VERSION in str(case.program)))
+        listing = self._read(blank, ("-E", "-dM", "-O0"), limits).text
+        return {line[1]: line[0] for line in re.finditer(r"^#define (\w+).*", listing, re.MULTILINE)}
 
     def preprocess(self, case: Case, limits: Limits) -> Reading:
         """The source with its own includes and macros expanded. OpenCL's built-in macros stay as they are."""

@@ -32,6 +32,15 @@ class LlvmTool(Program):
     def disassembler(self) -> Path:
         return self.companion("llvm-dis")
 
+    def verifier_complaint(self, text: str, limits: Limits) -> str | None:
+        """Why its LLVM takes this IR to be broken, if it can parse it and does."""
+        with scratch.folder() as folder:
+            (folder / "input.ll").write_bytes(text.encode(errors="surrogateescape"))
+            ended = process.run([str(self.companion("llvm-as")), "input.ll", "-o", "input.bc"], folder, limits)
+        self.cpu += ended.cpu
+        _, broken, why = ended.log.partition("does not verify as correct!")
+        return " ".join(why.split())[:200] if broken else None
+
     def disassemble(self, bitcode: bytes, limits: Limits) -> str:
         with scratch.folder() as folder:
             (folder / "input.bc").write_bytes(bitcode)

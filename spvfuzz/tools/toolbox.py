@@ -268,16 +268,16 @@ class Toolbox:
         return tool.disassemble(artifact.data, limits)
 
     @property
-    def _front_end(self) -> Clang:
+    def front_end(self) -> Clang:
         clang = self.stock("clang")
         assert isinstance(clang, Clang)
         return clang
 
     def lower_source(self, case: Case, limits: Limits = _LIMITS) -> Reading:
-        return self._front_end.lower(case, limits)
+        return self.front_end.lower(case, limits)
 
     def preprocess(self, case: Case, limits: Limits = _LIMITS) -> Reading:
-        return self._front_end.preprocess(case, limits)
+        return self.front_end.preprocess(case, limits)
 
 
 def _misfit(writer: Tool, reader: Tool) -> bool:

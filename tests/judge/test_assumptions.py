@@ -1,0 +1,83 @@
+import pytest
+from support import KNOWN_BUGS
+
+from spvfuzz.cases import files
+from spvfuzz.cases.case import Language
+from spvfuzz.judge.routes import parse_route
+
+SAME_PLACE = "t + get_global_id(0) + get_global_offset(0)"
+SOURCES = {
+    "another type": "int f(global int *a, global float *b) { *a = 1; *b = 2; return *a; }",
+    "`restrict`": "int f(global int *restrict a, global int *restrict b) { *a = 1; *b = 2; return *a; }",
+    "__OPTIMIZE__": "int f(global int *a, global int *b) {\n#ifdef __OPTIMIZE__\nreturn 1;\n#endif\nreturn 2; }",
+}
+CALLER = """target triple = "spir64-unknown-unknown"
+define spir_kernel void @k(ptr addrspace(1) %o) {{
+  %own = call spir_func i64 @_Z13get_global_idj(i32 0)
+  %p = getelementptr i32, ptr addrspace(1) %o, i64 %own
+  %r = call {convention} i32 @f(ptr addrspace(1) %p, ptr addrspace(1) %p)
+  store i32 %r, ptr addrspace(1) %p
+  ret void
+}}
+declare spir_func i64 @_Z13get_global_idj(i32)
+define spir_func i32 @f(ptr addrspace(1) {mark} %x, ptr addrspace(1) %y) noinline {{
+  {first}
+  store i32 1, ptr addrspace(1) %x
+  store i32 2, ptr addrspace(1) %y
+  %v = load i32, ptr addrspace(1) %x{metadata}
+  ret i32 %v
+}}
+!0 = !{{i32 7, i32 8}}
+"""
+SOUND = {"convention": "spir_func", "mark": "", "first": "", "metadata": ""}
+
+
+def check(judge, text, language, route):
+    return judge.check(files.parse(text, language), [parse_route(route, {})])
+
+
+@pytest.mark.parametrize("cause", SOURCES)
+def test_clang_is_not_blamed_for_what_the_source_left_open(judge, cause):
+    call = f"o[get_global_id(0)] = f(t + get_global_id(0), (global void *)({SAME_PLACE}));"
+    text = f"{SOURCES[cause]}\nkernel void k(global int *o, global int *t) {{ {call} }}"
+    result = check(judge, text, Language.OPENCL_C, "clang")
+    assert (result.verdict, [route.status for route in result.routes]) == ("inconclusive", ["ok", "unchecked"])
+    assert cause in result.routes[1].note
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"convention": ""}, "calling convention"),
+        ({"mark": "noalias"}, "noalias"),
+        ({"metadata": ", !range !0"}, "metadata"),
+        (
+            {"first": "br i1 true, label %a, label %b\na:\n%n = xor i32 0, 0\nbr label %b\nb:\n%m = xor i32 %n, 0"},
+            "does not dominate",
+        ),
+    ],
+)
+def test_opt_is_not_blamed_for_broken_ir(judge, change, cause):
+    text = CALLER.format(**SOUND | change)
+    result = check(judge, text, Language.LLVM, "opt")
+    assert not result.findings and cause in result.routes[0].note
+
+
+def test_a_real_fault_stands_in_a_kernel_with_restrict_and_macros(judge):
+    text = (KNOWN_BUGS / "translator-user-function-named-convert.cl").read_text()
+    text += "\n#ifdef __SPIR__\nint unused(global int *restrict p) { return *p; }\n#endif\n"
+    (finding,) = check(judge, text, Language.OPENCL_C, "clang@19,llvm-spirv@19").findings
+    assert finding.tool == "llvm-spirv"
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "reason"),
+    [
+        ("int *p; { int x = 5; p = &x; } o[0] = *p;", "undefined", "dangling"),
+        ("for (int i = 0; i < 2; i++) { int x; if (!i) x = 7; o[i] = x; }", "undefined", "unset"),
+        ("o[0] = __OPENCL_VERSION__;", "ok", ""),
+    ],
+)
+def test_source_is_read_with_its_scopes_and_the_device_version(judge, body, status, reason):
+    oracle = judge.consult(files.parse(f"kernel void k(global int *o) {{ {body} }}", Language.OPENCL_C))
+    assert oracle.status == status and reason in oracle.reason
