@@ -44,15 +44,18 @@ class Origin:
         generated = generate(self.language, self.seed, bodies=self.bodies, profile=self.profile)
         return generated.case, generated
 
+    def parent(self, breeder: Breeder, target_env: str | None) -> Oracle:
+        """What is mutated."""
+        if self.file:
+            return breeder.corpus_parent(self.file, target_env)
+        case = replace(self, mutate=None).make(breeder, target_env)[0]
+        return breeder.adopt(replace(case, target_env=target_env or case.target_env))
+
     def examined(self, breeder: Breeder, target_env: str | None) -> Oracle:
         """A mutant or a corpus file, with its answer. Raises UnfitError, or BarrenError."""
         if self.file and not self.mutate:
             return breeder.examine_file(self.file, target_env)
-        if self.file:
-            parent = breeder.corpus_parent(self.file, target_env)
-        else:
-            case = replace(self, mutate=None).make(breeder, target_env)[0]
-            parent = breeder.adopt(replace(case, target_env=target_env or case.target_env))
+        parent = self.parent(breeder, target_env)
         donors = [self.donor] if self.donor and breeder.is_fit(self.donor) else []
         if not (mutant := self.mutate and breeder.breed(parent, self.mutate, self.mutant, donors=donors)):
             raise BarrenError("every mutant was dropped")

@@ -24,6 +24,9 @@ def command(
         Path | None, typer.Option(metavar="SCRIPT", help="Keep what this exits 0 for, as in C-Reduce and spirv-reduce.")
     ] = None,
     defined: Annotated[bool, typer.Option("--defined", help="With --test, let no undefined behaviour in.")] = False,
+    parent: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The file that the case is a mutant of, to drop mutations.")
+    ] = None,
     recipe: Annotated[str, typer.Option(metavar="NAME", help="fast, default, thorough, or a TOML file.")] = "default",
     limit: Annotated[
         str | None, typer.Option("--time", metavar="TIME", help="Stop then, with the best so far.")
@@ -62,7 +65,9 @@ def command(
     from spvfuzz.tools.toolbox import Toolbox, parse_overrides
 
     out = out or file.with_name(f"{file.stem}.reduced{file.suffix}")
-    _check_paths(file, out, test)
+    if parent and test:
+        raise InputError("--parent is not for --test")
+    _check_paths(file, out, test, parent)
     chosen, limits = load_recipe(recipe), options.limits(timeout, memory)
     deadline = time.monotonic() + options.seconds(limit, "--time") if limit else None
     jobs = jobs or os.cpu_count() or 1
@@ -92,7 +97,7 @@ def command(
             )
         else:
             request = Request(launch, route or [], parse_flags(flags or [], toolbox), target_env)
-            summary = reduction = reduce_case_file(run, judge, file, request, out)
+            summary = reduction = reduce_case_file(run, judge, file, request, out, parent)
             finding = None if isinstance(reduction, str) else reduction.finding
     if isinstance(summary, str):
         print(f"spvfuzz: {file}: {summary}", file=sys.stderr)
@@ -105,9 +110,9 @@ def command(
     print(json.dumps({"file": str(file), "out": str(out), **figures, "seconds": round(summary.seconds, 3), **found}))
 
 
-def _check_paths(file: Path, out: Path, script: Path | None) -> None:
+def _check_paths(file: Path, out: Path, script: Path | None, parent: Path | None) -> None:
     """Before any work, so that none is lost for want of a place to put it."""
-    for given in filter(None, (file, script)):
+    for given in filter(None, (file, script, parent)):
         if not given.exists():
             raise InputError(f"{given}: there is no such file")
         if out.exists() and out.samefile(given):

@@ -82,6 +82,11 @@ def record(parent: str, mutations: Sequence[Mutation]) -> str:
     return parent + _MARK + shlex.join(map(str, mutations))
 
 
+def parent_of(origin: str) -> str:
+    """The parent of a `record`; nothing for the origin of a case that is no mutant."""
+    return origin.rpartition(_MARK)[0]
+
+
 def recorded(origin: str) -> list[Mutation]:
     """The mutations of a `record`; for the mutant of a mutant, the last ones."""
     try:

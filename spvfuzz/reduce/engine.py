@@ -5,13 +5,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from spvfuzz.cases.case import Case
+from spvfuzz.cases.case import Case, Language
 from spvfuzz.reduce import schedule
 from spvfuzz.reduce.passes import PASSES
 from spvfuzz.reduce.problem import Effort, OutOfTimeError, Watch, Weight, pose
 from spvfuzz.reduce.recipe import Recipe
 from spvfuzz.reduce.weights import C_LANGUAGES
 from spvfuzz.spirv.module import Module
+
+_TABLES = {Language.LLVM: "llvm", **dict.fromkeys(C_LANGUAGES, "c")}
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Summary:
 
 def language_of(case: Case) -> str:
     """The table of a recipe that applies."""
-    return "spirv" if isinstance(case.program, Module) else "c" if case.language in C_LANGUAGES else "text"
+    return "spirv" if isinstance(case.program, Module) else _TABLES.get(case.language, "text")
 
 
 class Run:

@@ -1,6 +1,7 @@
 """Reduces the finding that a case file shows."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from spvfuzz.cases import files
@@ -9,23 +10,55 @@ from spvfuzz.errors import InputError, SpvfuzzError
 from spvfuzz.generate.cases import Generated, generate
 from spvfuzz.judge.check import Judge, Result
 from spvfuzz.judge.files import Request, check_file
+from spvfuzz.judge.mutants import Breeder
+from spvfuzz.judge.oracle import Oracle
+from spvfuzz.mutate.catalog import parent_of, recorded
 from spvfuzz.reduce.engine import Run
 from spvfuzz.reduce.findings import Reduction, reduce_in
 
 _ORIGIN = re.compile(r"generated: ([\w-]+), seed (\d{1,30})(?:, (\d{1,2}) bodies)?")
 
 
-def _regenerated(case: Case) -> Generated | None:
-    """The tree of a file that `generate` wrote, if its seed still gives the same program."""
-    if not (match := _ORIGIN.fullmatch(case.origin)):
+def _generated(origin: str) -> Generated | None:
+    if not (match := _ORIGIN.fullmatch(origin)):
         return None
     try:
-        generated = generate(match[1], int(match[2]), bodies=int(match[3] or 1))
+        return generate(match[1], int(match[2]), bodies=int(match[3] or 1))
     except (SpvfuzzError, ValueError):
         return None
-    written = files.parse(files.render(generated.case), generated.case.language)
+
+
+def _is_written_as(made: Case, case: Case) -> bool:
+    written = files.parse(files.render(made), made.language)
     same_inputs = [launch.args for launch in written.launches] == [launch.args for launch in case.launches]
-    return generated if written.program == case.program and same_inputs else None
+    if isinstance(written.program, str) and isinstance(case.program, str):
+        # A header leaves as many blank lines as it had, and a finding's is longer by its route and flags.
+        return same_inputs and written.program.lstrip("\n") == case.program.lstrip("\n")
+    return same_inputs and written.program == case.program
+
+
+def _regenerated(case: Case) -> Generated | None:
+    """The tree of a file that `generate` wrote, if its seed still gives the same program."""
+    generated = _generated(case.origin)
+    return generated if generated and _is_written_as(generated.case, case) else None
+
+
+def _parent(judge: Judge, case: Case, given: Path | None) -> Oracle | None:
+    """What the case is a mutant of, if the mutations that it records still give the same program."""
+    breeder = Breeder(judge)
+    try:
+        generated = None if given else _generated(parent_of(case.origin))
+        if not (start := files.load(given) if given else generated and generated.case):
+            return None
+        parent = breeder.adopt(replace(start, target_env=case.target_env))
+        again = breeder.replay(parent, recorded(case.origin))
+        if not (again and _is_written_as(again.case, case)):
+            raise InputError("the recorded mutations make another case of it")
+    except SpvfuzzError as error:
+        if given:
+            raise InputError(f"--parent {given}: {str(error).removeprefix(f'{given}: ')}") from None
+        return None
+    return parent
 
 
 def _checked(judge: Judge, path: Path, request: Request) -> Result:
@@ -35,7 +68,9 @@ def _checked(judge: Judge, path: Path, request: Request) -> Result:
     return result
 
 
-def reduce_case_file(run: Run, judge: Judge, path: Path, request: Request, out: Path) -> Reduction | str:
+def reduce_case_file(
+    run: Run, judge: Judge, path: Path, request: Request, out: Path, parent: Path | None = None
+) -> Reduction | str:
     """Writes `out`, or says in one line why there is nothing to reduce. Of several findings the first is kept."""
     for _ in range(run.recipe.trials):  # a flaky fault may miss the first time
         result = _checked(judge, path, request)
@@ -46,6 +81,6 @@ def reduce_case_file(run: Run, judge: Judge, path: Path, request: Request, out: 
         why = f"the case is {result.reference.status}: {reason}" if reason else "no route shows a fault"
         return f"nothing to reduce: {why}"
     finding = result.findings[0]
-    reduction = reduce_in(run, judge, finding, _regenerated(finding.case))
+    reduction = reduce_in(run, judge, finding, _regenerated(finding.case), _parent(judge, finding.case, parent))
     files.save(reduction.finding.case, out)
     return reduction

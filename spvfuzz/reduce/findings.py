@@ -9,10 +9,15 @@ from spvfuzz.cases.case import Case, Given, Language
 from spvfuzz.generate.cases import Generated, realise
 from spvfuzz.judge.check import Judge
 from spvfuzz.judge.finding import Finding, Kind, size
+from spvfuzz.judge.mutants import Breeder
+from spvfuzz.judge.oracle import Oracle
 from spvfuzz.kernel.tree import Kernel
 from spvfuzz.kernel.walk import prune
+from spvfuzz.mutate.catalog import recorded
 from spvfuzz.reduce import litmus, weights
 from spvfuzz.reduce.engine import Run, Summary, language_of
+from spvfuzz.reduce.mutations import Mutations
+from spvfuzz.reduce.problem import Weight
 from spvfuzz.reduce.recipe import Plan, Recipe, load_recipe
 from spvfuzz.reduce.setting import unexpecting
 from spvfuzz.reduce.tree import edits
@@ -36,18 +41,47 @@ def reduce_finding(
     finding: Finding,
     generated: Generated | None = None,
     *,
+    parent: Oracle | None = None,
     recipe: Recipe | None = None,
     jobs: int = 1,
     deadline: float | None = None,
 ) -> Reduction:
-    """`generated` is what the case was generated as, if it was. `deadline` is on the clock of time.monotonic."""
-    return reduce_in(Run(recipe or load_recipe("fast"), jobs, deadline), judge, finding, generated)
+    """`generated` is what the case was generated as, if it was, and `parent` what it is a mutant of.
+
+    `deadline` is on the clock of time.monotonic.
+    """
+    return reduce_in(Run(recipe or load_recipe("fast"), jobs, deadline), judge, finding, generated, parent)
 
 
-def reduce_in(run: Run, judge: Judge, finding: Finding, generated: Generated | None) -> Reduction:
-    reduced = (_reduce_hang if finding.kind is Kind.HANG else _reduce)(run, judge, finding, generated)
+def reduce_in(
+    run: Run, judge: Judge, finding: Finding, generated: Generated | None, parent: Oracle | None = None
+) -> Reduction:
+    reduced = _reduce_mutant(run, judge, finding, parent) if parent else finding
+    if run.complete and run.effort.rate:
+        reduced = (_reduce_hang if finding.kind is Kind.HANG else _reduce)(run, judge, reduced, generated)
     summary = run.summary(size(finding.case), size(reduced.case))
     return Reduction(**asdict(summary), finding=reduced, interrupted=run.interrupted)
+
+
+def _reduce_mutant(run: Run, judge: Judge, finding: Finding, parent: Oracle) -> Finding:
+    """A hang is left as it is: each try would wait out the full limit."""
+    if finding.kind is Kind.HANG:
+        return finding
+    breeder, count = Breeder(judge), size(finding.case)
+
+    def test(mutations: Mutations) -> Finding | None:
+        mutant = breeder.replay(parent, mutations)
+        return judge.reproduces(finding, _routed(mutant.case, finding.case)) if mutant else None
+
+    def weigh(mutations: Mutations) -> Weight:
+        return Weight((len(mutations),), count, hash(mutations))
+
+    known = finding if run.recipe.trials == 1 else None
+    return run.shrink(tuple(recorded(finding.case.origin)), "mutant", test, weigh, known)[1] or finding
+
+
+def _routed(case: Case, like: Case) -> Case:
+    return replace(case, route=like.route, flags=like.flags, target_env=like.target_env)
 
 
 def _reduce_hang(run: Run, judge: Judge, finding: Finding, generated: Generated | None) -> Finding:
@@ -113,10 +147,7 @@ def _reduce_tree(run: Run, judge: Judge, finding: Finding, generated: Generated)
 
     def test(kernel: Kernel) -> Finding | None:
         made = realise(kernel, origin=setting.origin, options=options)
-        if made is None:
-            return None
-        case = replace(made.case, route=setting.route, flags=setting.flags, target_env=setting.target_env)
-        return judge.reproduces(finding, case, outcome=made.outcome)
+        return judge.reproduces(finding, _routed(made.case, setting), outcome=made.outcome) if made else None
 
     recipe = run.recipe
     if generated.case.twin is None:  # the passes for modules take it from there in fewer calls

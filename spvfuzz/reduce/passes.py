@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from spvfuzz.reduce import litmus, setting, text
+from spvfuzz.reduce import litmus, llvm, mutations, setting, text
 from spvfuzz.reduce.c import aggregates, declarations, layout, preprocessor, statements
 from spvfuzz.reduce.c.editor import editing
 from spvfuzz.reduce.problem import Problem
@@ -116,6 +116,8 @@ PASSES: Mapping[str, Mapping[str, Pass]] = {
         "names": layout.names,
         "format": layout.format,
     },
+    "llvm": {**_TEXT, "llvm-reduce": llvm.llvm_reduce},
     "text": _TEXT,
+    "mutant": {"mutations": mutations.drop},
     "litmus": {"route": setting.route, "flags": setting.flags, **litmus.PASSES},
 }

@@ -140,6 +140,19 @@ class Problem(Generic[T]):
         """What the test says of a case that is no candidate."""
         return next(self._answers([case], self.effort.tries))
 
+    def offer(self, candidate: T) -> bool:
+        """Whether the candidate of an outside reducer passes. That has an ordering of its own, so it is always told."""
+        weight = self._weigh(candidate)
+        if weight.digest == self.weight.digest or weight.digest in self._failed:
+            return weight.digest == self.weight.digest
+        if self.effort.calls >= self.turn.last_call:
+            raise ImpatientError
+        if not (answer := self.ask(candidate)):
+            self._failed.add(weight.digest)
+        elif weight.rank < self.weight.rank:
+            self._state = (candidate, weight, answer)
+        return bool(answer)
+
     def attempt(self, candidate: T | None) -> bool:
         return self.choose([candidate], lambda made: made)
 

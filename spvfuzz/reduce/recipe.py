@@ -31,7 +31,9 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     tree: Plan = Plan()
     spirv: Plan = Plan()
     c: Plan = Plan()
+    llvm: Plan = Plan(("launches", "grid", "route", "flags", "llvm-reduce"), ("lines",), ("buffers", "data"))
     text: Plan = Plan()
+    mutant: Plan = Plan(repeat=("mutations",))
     litmus: Plan = Plan(("route", "flags"), ("threads", "events", "orders", "spaces"))
     printed: Plan | None = None  # in place of `c`, for the text of a kernel whose tree has been reduced
 

@@ -22,11 +22,13 @@ from spvfuzz.tools.base import Limits, Status
 _FIRST_RUN_SECONDS = 300
 _SLACK, _LEAST_SECONDS = 10, 5  # without a stated limit, a candidate may take ten times as long as the input did
 _C_SUFFIXES = (".cl", ".clcpp", ".c", ".h", ".i", ".cc", ".cpp", ".ii")
+_LANGUAGES = {".ll": Language.LLVM, **dict.fromkeys(_C_SUFFIXES, Language.OPENCL_C)}
+_PLAIN = Language.MLIR  # stands for any other text, having no passes of its own
 
 
 def _as_text(path: Path, data: bytes, folders: list[str]) -> Case:
     """Byte for byte, header and all: a script may read anything in it."""
-    language = Language.OPENCL_C if path.suffix.lower() in _C_SUFFIXES else Language.LLVM
+    language = _LANGUAGES.get(path.suffix.lower(), _PLAIN)
     includes = tuple(f"-I{folder}" for folder in folders)
     return Case(language, data.decode(errors="surrogateescape"), build_options=includes)
 

@@ -61,6 +61,7 @@ SOURCES = {
     "opt": Source(_LLVM_TOOLS, "opt", debian="llvm"),
     "llvm-as": Source(_LLVM_TOOLS, "llvm-as", debian="llvm"),
     "llvm-dis": Source(_LLVM_TOOLS, "llvm-dis", debian="llvm"),
+    "llvm-reduce": Source(_LLVM_TOOLS, "llvm-reduce", debian="llvm"),
     "pocl": Source(_POCL, library="libpocl.so*", debian="pocl-opencl-icd"),
     "intel": Source(_INTEL, library="libintelocl.so*"),
     "oclgrind": Source(None, library="liboclgrind-rt-icd.so*", debian="oclgrind"),

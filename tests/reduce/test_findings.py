@@ -14,6 +14,7 @@ from spvfuzz.kernel import tree
 from spvfuzz.kernel.walk import prune, walk
 from spvfuzz.reduce import findings
 from spvfuzz.reduce.engine import Run
+from spvfuzz.reduce.files import _regenerated
 from spvfuzz.reduce.findings import reduce_finding
 from spvfuzz.reduce.recipe import load_recipe
 from spvfuzz.reduce.tree import edits
@@ -148,3 +149,10 @@ def test_a_wrong_result_comes_down_to_a_version_that_drivers_take(judge):
     (finding,) = judge.check(case, [parse_route("spirv-opt@2024.3")]).findings
     reduced = reduce_finding(judge, finding, recipe=load_recipe("fast")).finding.case
     assert (reduced.program.version, reduced.target_env) == ((1, 0), "opencl1.2")
+
+
+def test_a_saved_finding_in_c_gets_its_tree_back_unless_it_was_edited():
+    generated = generate("opencl-c", 4)
+    text = files.render(replace(generated.case, route="clang,llvm-spirv", flags={"clang": ("-O0",)}))
+    assert _regenerated(files.parse(text, Language.OPENCL_C)).kernel == generated.kernel
+    assert _regenerated(files.parse(text + "int more;", Language.OPENCL_C)) is None
