@@ -21,6 +21,7 @@ SUFFIXES = (*(language.value for language in Language), ".spv", ".program_test")
 _SOURCES = (Language.OPENCL_C, Language.OPENCL_CPP, Language.SYCL)
 _NO_OPTIONS = Options()
 _INCLUDE = re.compile(r"#[ \t]*include[ \t]*[^<\s]")
+_LLVM_LINE = re.compile(r"^[ \t]*(define|declare|target|source_filename|attributes|[@%!]\S+[ \t]*=)\s", re.MULTILINE)
 _EMPTY_COMMENT = re.compile(r"\(\*\s*\*\)\Z")
 _MLIR_HEADER = re.compile(r"^[ \t]*//[ \t]*/\*!.*(\n[ \t]*//.*)*?!\*/", re.MULTILINE)
 _PROGRAM_SECTION = re.compile(r"^[ \t]*\[[ \t]*program source[ \t]*\].*$", re.IGNORECASE | re.MULTILINE)
@@ -80,6 +81,8 @@ def _parse(text: str, language: Language, folder: Path, wish: Given) -> Case:
     program = assembly.parse(rest) if language is Language.SPIRV else rest
     if not (program.insts if isinstance(program, Module) else rest.strip()):
         raise InputError("the file holds no program")
+    if language is Language.LLVM and not _LLVM_LINE.search(rest):
+        raise InputError("this is not LLVM IR as text; llvm-dis makes that from bitcode")
     case = Case(language, program)
     if found:
         return _with_header(found, case, folder)

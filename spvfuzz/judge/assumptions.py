@@ -11,14 +11,21 @@ from spvfuzz.cases.case import Case, Language
 from spvfuzz.errors import SetupError
 from spvfuzz.judge.finding import Kind
 from spvfuzz.judge.walk import Point, Stage, Walk
+from spvfuzz.spirv.module import Inst, Module
 from spvfuzz.tools.clang import Clang
+from spvfuzz.tools.driver import Driver
 from spvfuzz.tools.llvm_tool import LlvmTool
 
 _SOURCES = (Language.OPENCL_C, Language.OPENCL_CPP)
 _CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:el)?if(?:n?def)?\b((?:.*\\\n)*.*)", re.MULTILINE)
 _IMPLEMENTATION_MACRO = re.compile(r"\b(?:__[A-Za-z]\w*__|FP_FAST_FMA\w*|FP_ILOGB\w+)\b")
-_NO_MACRO = re.compile(r"defined|__has_\w+|__(attribute|asm|typeof|alignof|extension|restrict|func|VA_\w+|LINE|FILE)__")
+_NO_MACRO = re.compile(
+    r"defined|__has_\w+|__(attribute|asm|typeof|alignof|extension|restrict|func|VA_\w+|LINE|FILE|COUNTER)__"
+)
 _RESTRICT = re.compile(r"\b(?:restrict|__restrict|__restrict__)\b")
+_ATTRIBUTES = re.compile(r"__attribute__\s*\(\([^;{}]{0,400}?\)\)")
+_PURITY = re.compile(r"\b(__)?(const|pure)(__)?\b")
+_CLASH = re.compile(r"(redeclaration of|redefinition of|conflicting types for) '")
 _LLVM_PROMISES = {
     "`noalias`": r"(?<=\s)noalias\b(?![.:])",
     "what its metadata promises": r", !(range|nonnull|tbaa(\.struct)?|noalias|alias\.scope|invariant\.load) !\d+",
@@ -31,7 +38,7 @@ _DEFINITION = re.compile(r"^define\b([^@\n]*)(@[^(\n]+)\(", re.MULTILINE)
 _CALL = re.compile(r"\bcall\b([^@\n]*)(@[^(\n]+)\(")
 _CONVENTION = re.compile(r" (?:spir_func|spir_kernel|fastcc)\b")
 
-Rewrite = tuple[str, str]  # what is assumed, and the program without that
+Rewrite = tuple[str, str | Module]  # what is assumed, and the program without that
 
 
 def discount(walk: Walk, points: Sequence[Point]) -> tuple[list[Point], bool]:
@@ -48,9 +55,15 @@ def discount(walk: Walk, points: Sequence[Point]) -> tuple[list[Point], bool]:
     def doubt(point: Point) -> str | None:
         if walk.case.language is Language.LLVM and (complaint := _unverified(walk, point.stages[0])):
             return f"the input is not valid: {complaint}"
-        for what, other in others:
-            if other.follow(point.stages).status != point.status:
-                return f"it differs, but that depends on {what}"
+        assert point.finding
+        refused_source = point.status == Kind.FALSE_REJECT and len(point.stages) == 1 and walk.case.language in _SOURCES
+        if refused_source and isinstance(point.stages[0][0], Driver) and _CLASH.search(point.finding.evidence):
+            return f"the program takes a name that the driver has for a built-in: {point.note}"
+        # A compiler may not crash or write an invalid module, whatever the program promises.
+        if point.status == Kind.WRONG_RESULT or refused_source or isinstance(point.stages[-1][0], Driver):
+            for what, other in others:
+                if other.follow(point.stages).status != point.status:
+                    return f"it differs, but that depends on {what}"
         if point.status == Kind.WRONG_RESULT and walk.case.language in _SOURCES and _puns(walk, point.stages[0]):
             return "it differs, but the kernel seems to access an object through a pointer to another type"
         return None
@@ -86,6 +99,8 @@ def _of_source(walk: Walk) -> Iterator[Rewrite]:
     text = walk.toolbox.front_end.with_includes(case, walk.limits)
     if qualifiers := sorted({*_RESTRICT.findall(text)}):
         yield "`restrict`, which the kernel may break", _behind([f"#define {word}" for word in qualifiers], case)
+    impure = _ATTRIBUTES.sub(lambda found: _PURITY.sub("unused", found[0]), str(case.program))
+    yield "the attribute `const` or `pure`, which the function may break", impure
     tested = (name for line in _CONDITION.findall(text) for name in re.findall(r"\b[A-Za-z_]\w*", line))
     names = sorted(name for name in {*tested, *_IMPLEMENTATION_MACRO.findall(text)} if not _NO_MACRO.fullmatch(name))
     if names:
@@ -115,7 +130,20 @@ def _of_llvm(walk: Walk) -> Iterator[Rewrite]:
     yield "a call whose calling convention is not its callee's, which is undefined", _CALL.sub(matched, text)
 
 
+def _of_module(walk: Walk) -> Iterator[Rewrite]:
+    module = walk.case.program
+    assert isinstance(module, Module)
+
+    def promises(inst: Inst) -> bool:
+        return inst.op == "OpDecorate" and inst.args[1:] in (("Restrict",), ("FuncParamAttr", "NoAlias"))
+
+    if not walk.case.origin:  # a generated module keeps them
+        kept = module.with_insts(inst for inst in module.insts if not promises(inst))
+        yield "`Restrict` or `NoAlias`, which the kernel may break", kept
+
+
 _REWRITES: dict[Language, Callable[[Walk], Iterator[Rewrite]]] = {
     **dict.fromkeys(_SOURCES, _of_source),
     Language.LLVM: _of_llvm,
+    Language.SPIRV: _of_module,
 }

@@ -228,6 +228,10 @@ class Walk:
         tool = point.stages[-1][0]
         note = first_error(reply.log) if reply.status is Status.REJECTED else ""
         point = replace(point, note=note or reply.ending)
+        if reply.status is Status.REJECTED and job.flags and job.flags not in tool.default_flags:
+            plain = tool.run(replace(tool.sample(), flags=job.flags))
+            if plain.status is Status.REJECTED and symptom(plain) == symptom(reply):
+                return replace(point, status="unsupported", note=f"it fails on anything with these flags: {point.note}")
         excused = self.case.expect_build_fail and reply.status is Status.REJECTED
         if isinstance(tool, Driver):
             # What happens at run time is the driver's fault only if the kernel is known to be defined, and brief.

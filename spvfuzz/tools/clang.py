@@ -27,6 +27,8 @@ TYPE_REFUSAL = re.compile(
     r"error: .*((__int128|__float128|__bf16|__ibm128|_Float16|_BitInt|long double)\S* is not supported on this target"
     r"|requires .*type support|of bit sizes greater than|zero-length arrays are not permitted|unsupported machine mode)"
 )
+# A `bool` that holds neither 0 nor 1 is undefined, which clang says in the IR only when it optimises.
+_BOOL_LOAD = re.compile(r"(%(?:loadedv|tobool)\d* = trunc)(?= i8 \S+ to i1\b)")
 _WARNING = re.compile(r"^[^\n:]*:(\d+):\d+: warning: (.*) \[-W([\w-]+)\]$", re.MULTILINE)
 
 
@@ -104,7 +106,7 @@ class Clang(LlvmTool):
             for line, message, kind in _WARNING.findall(reading.reply.log)
             if kind != "literal-conversion" or "undefined" in message  # the others are harmless rounding
         )
-        return replace(reading, doubts=doubts)
+        return replace(reading, text=_BOOL_LOAD.sub(r"\1 nuw", reading.text), doubts=doubts)
 
     def with_includes(self, case: Case, limits: Limits) -> str:
         """The source and the text of its own includes, with macros and conditions as they were written."""

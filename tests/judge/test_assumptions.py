@@ -1,12 +1,15 @@
 import pytest
-from support import KNOWN_BUGS
+from support import KNOWN_BUGS, kernel
 
 from spvfuzz.cases import files
-from spvfuzz.cases.case import Language
+from spvfuzz.cases.case import Case, Language
+from spvfuzz.errors import InputError
 from spvfuzz.judge.routes import parse_route
 
 SAME_PLACE = "t + get_global_id(0) + get_global_offset(0)"
 SOURCES = {
+    "`pure`": "__attribute__((pure, noinline)) int set(global int *a) { return *a = 2; }\n"
+    "int f(global int *a, global int *b) { *a = 1; set(b); return *a; }",
     "another type": "int f(global int *a, global float *b) { *a = 1; *b = 2; return *a; }",
     "`restrict`": "int f(global int *restrict a, global int *restrict b) { *a = 1; *b = 2; return *a; }",
     "__OPTIMIZE__": "int f(global int *a, global int *b) {\n#ifdef __OPTIMIZE__\nreturn 1;\n#endif\nreturn 2; }",
@@ -75,9 +78,44 @@ def test_a_real_fault_stands_in_a_kernel_with_restrict_and_macros(judge):
     [
         ("int *p; { int x = 5; p = &x; } o[0] = *p;", "undefined", "dangling"),
         ("for (int i = 0; i < 2; i++) { int x; if (!i) x = 7; o[i] = x; }", "undefined", "unset"),
+        ("union { uchar c; bool b; } u = {2}; o[0] = u.b;", "undefined", "buffer"),
         ("o[0] = __OPENCL_VERSION__;", "ok", ""),
     ],
 )
 def test_source_is_read_with_its_scopes_and_the_device_version(judge, body, status, reason):
     oracle = judge.consult(files.parse(f"kernel void k(global int *o) {{ {body} }}", Language.OPENCL_C))
     assert oracle.status == status and reason in oracle.reason
+
+
+def test_made_up_inputs_give_a_bool_no_other_value(judge):
+    text = """typedef struct { bool b; int x; } S;
+    kernel void k(global int *o, global S *a) { int g = get_global_id(0); o[g] = a[g].b * 2; }"""
+    assert check(judge, text, Language.OPENCL_C, "clang").verdict == "agree"
+
+
+def test_a_module_that_breaks_no_alias_accuses_nobody(judge):
+    function = """%ht = OpTypeFunction %t %p %p  %h = OpFunction %t DontInline %ht
+        %x = OpFunctionParameter %p  %y = OpFunctionParameter %p  %l = OpLabel
+        OpStore %x %one  OpStore %y %zero  %v = OpLoad %t %x  OpReturnValue %v  OpFunctionEnd"""
+    promise = "OpDecorate %x FuncParamAttr NoAlias"
+    module = kernel("%r = OpFunctionCall %t %h %pa %pa", declarations=function, decorations=promise)
+    result = judge.check(Case(Language.SPIRV, module), [parse_route("llvm-spirv,opt", {})])
+    assert result.verdict == "inconclusive" and "NoAlias" in result.routes[0].note
+
+
+def test_a_driver_may_refuse_a_redeclared_built_in(judge):
+    text = "float dot(float a, float b) { return a + b; } kernel void k(global float *o) { *o = dot(1.f, 2.f); }"
+    (route,) = check(judge, text, Language.OPENCL_C, "pocl").routes
+    assert route.status == "unchecked" and "redeclaration of" in route.note
+
+
+@pytest.mark.parametrize("flags", [{"llvm-spirv": ("--nonsense",)}, {"clang": ("-fsyntax-only",)}])
+def test_flags_that_nothing_passes_with_are_no_finding(judge, flags):
+    case = files.parse("kernel void k(global int *o) { *o = 1; }", Language.OPENCL_C)
+    result = judge.check(case, [parse_route("clang,llvm-spirv", flags)])
+    assert {route.status for route in result.routes} == {"unsupported"}
+
+
+def test_bitcode_named_as_text_is_unreadable():
+    with pytest.raises(InputError, match="not LLVM IR as text"):
+        files.parse("BC\xc0\xde5\x14", Language.LLVM)
