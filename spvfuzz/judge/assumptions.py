@@ -99,6 +99,8 @@ def _of_source(walk: Walk) -> Iterator[Rewrite]:
     text = walk.toolbox.front_end.with_includes(case, walk.limits)
     if qualifiers := sorted({*_RESTRICT.findall(text)}):
         yield "`restrict`, which the kernel may break", _behind([f"#define {word}" for word in qualifiers], case)
+    if re.search(r"(?<!static )\binline\b", text):
+        yield "an `inline` function with no external definition", _behind(["#define inline"], case)
     impure = _ATTRIBUTES.sub(lambda found: _PURITY.sub("unused", found[0]), str(case.program))
     yield "the attribute `const` or `pure`, which the function may break", impure
     tested = (name for line in _CONDITION.findall(text) for name in re.findall(r"\b[A-Za-z_]\w*", line))

@@ -100,7 +100,9 @@ class Clang(LlvmTool):
         """Unoptimised IR as text, with source lines and names, and the warnings that point to undefined behaviour."""
         warnings = ("-Wno-everything", *(f"-W{kind}" for kind in _UNDEFINED), "-Wno-error=return-type")
         flags = ("-S", "-O0", "-gline-tables-only", "-fno-discard-value-names", "-fno-caret-diagnostics", *warnings)
-        reading = self._read(case, (*flags, *_SCOPES), limits)
+        # In C99 a plain `inline` function has no body until it is optimised, yet kernels are full of them.
+        bodies = case.language is Language.OPENCL_C and not re.search(r"\bextern\s+inline\b", str(case.program))
+        reading = self._read(case, (*flags, *_SCOPES, *["-fgnu89-inline"] * bodies), limits)
         doubts = tuple(
             Doubt(int(line), kind, message)
             for line, message, kind in _WARNING.findall(reading.reply.log)

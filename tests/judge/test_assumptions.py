@@ -119,3 +119,9 @@ def test_flags_that_nothing_passes_with_are_no_finding(judge, flags):
 def test_bitcode_named_as_text_is_unreadable():
     with pytest.raises(InputError, match="not LLVM IR as text"):
         files.parse("BC\xc0\xde5\x14", Language.LLVM)
+
+
+def test_a_plain_inline_function_is_run(judge):
+    text = "inline int next(int x) { return x + 1; } kernel void k(global int *o) { *o = next(2); }"
+    result = check(judge, text, Language.OPENCL_C, "clang")
+    assert (result.verdict, [route.status for route in result.routes]) == ("agree", ["unchecked", "ok"])
