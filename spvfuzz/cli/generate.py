@@ -1,10 +1,12 @@
 """`spvfuzz generate`: writes cases, with their expected values."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from spvfuzz.cli import options
 from spvfuzz.errors import InputError
 
 
@@ -25,6 +27,8 @@ def command(
         str | None, typer.Option("--as", metavar="LANG", help="Write litmus tests as kernels in this language.")
     ] = None,
     list_features: Annotated[bool, typer.Option("--list-features", help="Name the features, and stop.")] = False,
+    jobs: options.Jobs = None,
+    as_json: options.Json = False,
 ) -> None:
     """Write random cases, each with its launch, inputs and expected outputs.
 
@@ -36,6 +40,7 @@ def command(
     from spvfuzz.generate.features import FEATURES, Profile
     from spvfuzz.generate.litmus import litmus_case
     from spvfuzz.kernel.tree import Dialect
+    from spvfuzz.parallel import in_order
 
     if list_features:
         for name, feature in FEATURES.items():
@@ -48,15 +53,21 @@ def command(
         raise InputError(f"--as is for --lang litmus, and takes {', '.join(Dialect)}")
     profile = Profile(without=_names(without or []))
     features = None if only is None else _names(only)
-    for number in range(seed, seed + count):
+
+    def write(number: int) -> Path:
         if dialect in diagnostics.LANGUAGES:
             case = diagnostics.diagnostic_case(dialect, number)
         elif dialect == "litmus":
             case = litmus_case(number, as_kernel and as_kernel.lower())
         else:
             case = generate(dialect, number, bodies=bodies, features=features, profile=profile).case
-        out.mkdir(parents=True, exist_ok=True)
-        files.save(case, out / f"{dialect}-{number}{case.language}")
+        path = out / f"{dialect}-{number}{case.language}"
+        files.save(case, path)
+        return path
+
+    for path in in_order(write, range(seed, seed + count), jobs):
+        if as_json:
+            print(json.dumps({"file": str(path)}), flush=True)
     typer.echo(f"wrote {count} file{'s' * (count != 1)} to {out}", err=True)
 
 

@@ -35,6 +35,7 @@ def command(
     spec: options.Specs = None,
     include: options.Includes = None,
     define: options.Defines = None,
+    jobs: options.Jobs = None,
     as_json: options.Json = False,
 ) -> None:
     """List the outcomes that the memory model allows, and say whether the condition holds and whether there is a race.
@@ -48,31 +49,32 @@ def command(
     from spvfuzz.model.check import check
     from spvfuzz.model.files import load
     from spvfuzz.model.witness import Witness
+    from spvfuzz.parallel import in_order
     from spvfuzz.report import executions
 
     limits, own = options.limits(timeout, memory), models.load(cat) if cat else None
     launch = Options(kernel, global_size, local_size, arg or [], spec or [], include or [], define or [])
-    codes = set()
-    for file in files:
+
+    def ask(file: str) -> tuple[int, str]:
         try:
             program = load(file, launch, _to_llvm)
         except InputError as error:
-            print(f"spvfuzz: {error}", file=sys.stderr)
-            codes.add(2)
-            continue
+            return 2, f"spvfuzz: {error}"
         except UnsupportedError as error:
             reason = f"not supported: {error}"
-            print(json.dumps(executions.unanswered(file, reason)) if as_json else f"{file}: inconclusive: {reason}")
-            codes.add(3)
-            continue
+            return 3, json.dumps(executions.unanswered(file, reason)) if as_json else f"{file}: inconclusive: {reason}"
         answer = check(program, own or models.shipped(program.is_vulkan), bound, limits.seconds, limits.memory)
-        text = json.dumps(executions.record(file, answer)) if as_json else "\n".join(executions.lines(file, answer))
-        print(text, flush=True)
-        codes.add(3 if None in (answer.holds, answer.racy) else 0)
         if svg and (execution := executions.telling(answer)):
             target = svg / f"{Path(file).stem}.svg" if len(files) > 1 or svg.is_dir() else svg
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_text(Witness(answer, execution).svg(), encoding="utf-8")
+        text = json.dumps(executions.record(file, answer)) if as_json else "\n".join(executions.lines(file, answer))
+        return 3 if None in (answer.holds, answer.racy) else 0, text
+
+    codes = set()
+    for code, text in in_order(ask, files, jobs):
+        print(text, file=sys.stderr if code == 2 else sys.stdout, flush=True)
+        codes.add(code)
     raise typer.Exit(next(code for code in (2, 3, 0) if code in codes))
 
 

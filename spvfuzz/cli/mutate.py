@@ -1,5 +1,6 @@
 """`spvfuzz mutate`: writes mutants of a case."""
 
+import json
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -94,20 +95,20 @@ def _replayed(breeder: "Breeder", case: "Case", mutant: Path, dropped: list[int]
     return again.case if again else None
 
 
-def _write(make: "Callable[[int], Case | None]", seed: int, count: int, stem: Path) -> int:
+def _write(make: "Callable[[int], Case | None]", seed: int, count: int, stem: Path) -> list[str]:
     """Mutants that differ from one another, each named after its seed."""
     from spvfuzz.cases import files
 
-    seen, misses = set[object](), 0
+    seen, misses = dict[object, str](), 0
     while len(seen) < count and misses < _MOST_MISSES + count:
         mutant = make(seed)
         misses += 1
         if mutant and (key := (mutant.program, mutant.target_env)) not in seen:
-            files.save(mutant, f"{stem}-{seed}{mutant.language.value}")
-            seen.add(key)
+            seen[key] = f"{stem}-{seed}{mutant.language.value}"
+            files.save(mutant, seen[key])
             misses = 0
         seed += 1
-    return len(seen)
+    return list(seen.values())
 
 
 def command(
@@ -140,6 +141,7 @@ def command(
     spec: options.Specs = None,
     include: options.Includes = None,
     define: options.Defines = None,
+    as_json: options.Json = False,
 ) -> None:
     """Write mutants of a case, each with its expected values and a record of its mutations.
 
@@ -168,15 +170,19 @@ def command(
         try:
             if replay:
                 again, count = _replayed(breeder, case, replay, drop or []), 1
+                paths = []
                 if again:
-                    files.save(again, out / f"{replay.stem}-replayed{again.language.value}")
-                written = int(again is not None)
+                    paths.append(str(out / f"{replay.stem}-replayed{again.language.value}"))
+                    files.save(again, paths[0])
             else:
                 make = _maker(breeder, case, mode, names, donors or [])
-                written = _write(make, seed, count, out / f"{Path(file).stem}-{mode}")
+                paths = _write(make, seed, count, out / f"{Path(file).stem}-{mode}")
         except UnfitError as error:
             typer.echo(f"spvfuzz: {file} cannot be mutated: {error}", err=True)
             raise typer.Exit(2 if error.kind == "unreadable" else 3) from None
+    for path in paths if as_json else ():
+        print(json.dumps({"file": path}))
+    written = len(paths)
     short = "; the reference dropped the rest, or there is no place for more" * (written < count)
     typer.echo(f"wrote {written} file{'s' * (written != 1)} to {out}{short}", err=True)
     raise typer.Exit(3 if count and not written else 0)
