@@ -7,10 +7,19 @@ import pytest
 from hypothesis import settings
 
 from spvfuzz.judge.check import Judge
+from spvfuzz.judge.routes import ON_DEMAND
+from spvfuzz.toolchain.find import find
 from spvfuzz.tools.toolbox import Toolbox
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _default_tools():
+    """What a finding's commands use depends on what is installed, so no test may be the first to install these."""
+    for name in ON_DEMAND:
+        find(name)
 
 
 @pytest.fixture(scope="session")
