@@ -44,7 +44,6 @@ def command(
 
     Example: spvfuzz model MP.litmus --svg MP.svg
     """
-    from spvfuzz.cases.files import Options
     from spvfuzz.model import cat as models
     from spvfuzz.model.check import check
     from spvfuzz.model.files import load
@@ -53,7 +52,7 @@ def command(
     from spvfuzz.report import executions
 
     limits, own = options.limits(timeout, memory), models.load(cat) if cat else None
-    launch = Options(kernel, global_size, local_size, arg or [], spec or [], include or [], define or [])
+    launch = options.launch(kernel, global_size, local_size, arg, spec, include, define)
 
     def ask(file: str) -> tuple[int, str]:
         try:

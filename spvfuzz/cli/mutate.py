@@ -158,10 +158,7 @@ def command(
         raise InputError(f"--mode takes {', '.join(_MODES)}, not {mode[:40]!r}")
     if drop and not replay:
         raise InputError("--drop needs --replay, to say whose mutations are meant")
-    launch = files.Options(
-        kernel=kernel, global_size=global_size, local_size=local_size, args=arg or [], spec=spec or [],
-        includes=include or [], defines=define or [],
-    )  # fmt: skip
+    launch = options.launch(kernel, global_size, local_size, arg, spec, include, define)
     case = files.load(file, launch)
     case = replace(case, target_env=(target_env or "").lower() or case.target_env)
     names = [name for text in only or () for name in text.lower().replace(",", " ").split()]

@@ -8,6 +8,7 @@ import typer
 from spvfuzz.errors import InputError
 
 if TYPE_CHECKING:
+    from spvfuzz.cases.standins import Options
     from spvfuzz.tools.base import Limits
 
 _TOOLS, _LAUNCH = "Tools and routes", "Launch, in place of a header"
@@ -73,3 +74,11 @@ def limits(timeout: str | None, memory: str | None) -> "Limits":
         usual.seconds if timeout is None else seconds(timeout, "--timeout"),
         usual.memory if memory is None else _bytes(memory),
     )
+
+
+def launch(
+    kernel: Kernel, global_size: Global, local_size: Local, arg: Args, spec: Specs, include: Includes, define: Defines
+) -> "Options":
+    from spvfuzz.cases.standins import Options
+
+    return Options(kernel, global_size, local_size, arg or [], spec or [], include or [], define or [])

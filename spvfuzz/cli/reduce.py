@@ -53,7 +53,6 @@ def command(
 
     Example: spvfuzz reduce kernel.cl -o small.cl --route clang,llvm-spirv
     """
-    from spvfuzz.cases import files
     from spvfuzz.judge.check import Judge
     from spvfuzz.judge.files import Request
     from spvfuzz.judge.routes import parse_flags
@@ -71,15 +70,7 @@ def command(
     chosen, limits = load_recipe(recipe), options.limits(timeout, memory)
     deadline = time.monotonic() + options.seconds(limit, "--time") if limit else None
     jobs = jobs or os.cpu_count() or 1
-    launch = files.Options(
-        kernel=kernel,
-        global_size=global_size,
-        local_size=local_size,
-        args=arg or [],
-        spec=spec or [],
-        includes=include or [],
-        defines=define or [],
-    )
+    launch = options.launch(kernel, global_size, local_size, arg, spec, include, define)
     summary: Summary | str
     finding = None
     with Toolbox(parse_overrides(tool or [])) as toolbox, progress() as watch:

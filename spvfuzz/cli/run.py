@@ -33,7 +33,6 @@ def command(
 
     Example: spvfuzz run kernel.cl --route clang,llvm-spirv@19 --flags clang=-O2
     """
-    from spvfuzz.cases.files import Options
     from spvfuzz.judge.check import Judge
     from spvfuzz.judge.files import Request, check_files
     from spvfuzz.judge.routes import parse_flags
@@ -42,15 +41,7 @@ def command(
 
     codes = set()
     with Toolbox(parse_overrides(tool or [])) as toolbox:
-        launch = Options(
-            kernel=kernel,
-            global_size=global_size,
-            local_size=local_size,
-            args=arg or [],
-            spec=spec or [],
-            includes=include or [],
-            defines=define or [],
-        )
+        launch = options.launch(kernel, global_size, local_size, arg, spec, include, define)
         request = Request(launch, route or [], parse_flags(flags or [], toolbox), target_env)
         for file, result in check_files(Judge(toolbox, options.limits(timeout, memory)), files, request, jobs):
             if isinstance(result, str):
