@@ -20,6 +20,7 @@ from spvfuzz.campaign.ledger import Ledger
 from spvfuzz.campaign.progress import Progress
 from spvfuzz.campaign.records import Totals
 from spvfuzz.campaign.scheduler import Scheduler
+from spvfuzz.campaign.statistics import Statistics
 from spvfuzz.campaign.store import Store
 from spvfuzz.campaign.streams import Stream
 from spvfuzz.campaign.tasks import Batch, Checked, Confirmed, Refuted, Spent, Triage
@@ -74,6 +75,7 @@ class Campaign:
         mutants = usual if orders.mutants is None else orders.mutants
         self._scheduler = Scheduler(store, streams, self.corpus, mutants, self.seed, timed=orders.seconds < math.inf)
         self.totals = msgspec.convert(store.get("totals", {}), Totals)
+        self._statistics = Statistics(store)
         self._goal = self.totals.cases + orders.cases
         self._cpu = {"all": 0.0, "resampling": 0.0, "triage": 0.0}
         self._triaged = 0
@@ -96,6 +98,7 @@ class Campaign:
             self._clock = time.monotonic(), time.process_time()
             self._end = self._clock[0] + self._orders.seconds
             stack.callback(self._account)
+            stack.callback(self._statistics.save)
             while not self.interrupted and self._dispatch():
                 for task, report in self._pool.reports(0.2):
                     self._take(task, report)
@@ -194,12 +197,14 @@ class Campaign:
             for route in report.routes:
                 self.totals.routes[route] = self.totals.routes.get(route, 0) + report.origin.bodies
             for hit in report.hits:
+                self._statistics.seen(hit.bucket, self.totals.seconds)
                 self._ledger.add(hit)
             for driver, seen, allowed in report.weak:
                 old = self.totals.weak.get(driver, {"seen": 0, "allowed": 0})
                 self.totals.weak[driver] = {"seen": old["seen"] + seen, "allowed": old["allowed"] + allowed}
             for gap in report.gaps:
                 gaps.note(self._store, gap)
+            self._statistics.observe(report.origin.language, report.features, report.usage)
             self._scheduler.observe(batch, report)
         elif isinstance(report, Finished) and report.error:
             self._scheduler.failed(batch, report.error)
@@ -209,6 +214,8 @@ class Campaign:
         if isinstance(report, Confirmed):
             final = report.finding.reduced_from is not None or task.seconds is None
             id = self._ledger.file(bucket, report)
+            if id:
+                self._statistics.seen(id, self.totals.seconds)
             if id and final:
                 _log.info("finding %s from %r: %s", id, task.hit.origin, report.finding.signature)
                 self._progress.found(self._store.resolve(id))

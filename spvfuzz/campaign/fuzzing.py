@@ -9,6 +9,7 @@ from random import Random
 
 from spvfuzz.campaign.gaps import Gap
 from spvfuzz.campaign.sources import SOURCES
+from spvfuzz.campaign.statistics import Meter
 from spvfuzz.campaign.streams import Stream
 from spvfuzz.campaign.tasks import BarrenError, Batch, Checked, Hit, Origin
 from spvfuzz.cases import files
@@ -51,6 +52,7 @@ class Fuzzer:
                 yield Checked(origin, error=str(error) or repr(error))
 
     def _check(self, origin: Origin, stream: Stream | None) -> Checked:
+        meter = Meter(self.judge.toolbox)
         oracle = origin.examined(self._breeder, self.target_env) if origin.file or origin.mutate else None
         case, generated = (oracle.case, None) if oracle else origin.make(self._breeder, self.target_env)
         case = replace(case, target_env=self.target_env or case.target_env)
@@ -104,4 +106,5 @@ class Fuzzer:
                 if case.language is Language.SPIRV
             ),
             weak=tuple((bare(each.stages[-1]), *each.weak) for each in result.routes if each.weak),
+            usage=meter.read(result),
         )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from spvfuzz.campaign.gaps import Gap
 from spvfuzz.campaign.records import Filed
 from spvfuzz.campaign.sources import SOURCES
+from spvfuzz.campaign.statistics import Usage
 from spvfuzz.cases import files
 from spvfuzz.cases.case import Case
 from spvfuzz.errors import SpvfuzzError
@@ -104,6 +105,7 @@ class Checked:
     gaps: tuple[Gap, ...] = ()
     unfit: tuple[str, str] | None = None  # the kind of reason why a file or a parent was skipped, and the reason
     weak: tuple[tuple[str, int, int], ...] = ()  # a driver, the weak outcomes that it showed, and those allowed
+    usage: Usage = field(default_factory=Usage)
 
 
 @dataclass(frozen=True)

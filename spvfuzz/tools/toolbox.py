@@ -107,6 +107,13 @@ class Toolbox:
         """Seconds that all tools have used."""
         return sum(tool.cpu for tool in self._tools.values())
 
+    @property
+    def cpu_by_tool(self) -> dict[str, float]:
+        spent: dict[str, float] = {}
+        for tool in self._tools.values():
+            spent[tool.name] = spent.get(tool.name, 0) + tool.cpu
+        return spent
+
     def get(self, spec: str) -> Tool:
         """The tool for `name`, `name@version`, `name@system` or `name@label`."""
         spec = spec.strip().lower()
