@@ -17,15 +17,20 @@ import standin
 
 from spvfuzz.toolchain.find import find
 
+SPVFUZZ = (sys.executable, "-m", "spvfuzz")
 
-def fuzz(folder: Path, name: str, *options: str) -> list[str]:
-    """The command for a campaign against the stand-in of this name."""
+
+def through(folder: Path, name: str) -> list[str]:
+    """The options that send cases through the stand-in of this name."""
     words = [sys.executable, "-S", standin.__file__, str(find("spirv-dis").path), str(find("spirv-as").path), name]
-    tool = folder / f"{name}.sh"
+    tool = folder / f"{name[:100]}.sh"
     tool.write_text(f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n')
     tool.chmod(0o755)
-    route = ["--route", "spirv-opt", "--tool", f"spirv-opt={tool}"]
-    return [sys.executable, "-m", "spvfuzz", "fuzz", *route, "--out", str(folder / name), "--no-reduce", *options]
+    return ["--route", "spirv-opt", "--tool", f"spirv-opt={tool}"]
+
+
+def fuzz(folder: Path, name: str, *options: str) -> list[str]:
+    return [*SPVFUZZ, "fuzz", *through(folder, name), "--out", str(folder / name), "--no-reduce", *options]
 
 
 def seconds_to_find(command: list[str]) -> float | None:

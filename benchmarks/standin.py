@@ -1,11 +1,13 @@
-"""A stand-in for spirv-opt that rewrites a module's assembly text: with one planted fault, or faithfully.
+"""A stand-in for spirv-opt that rewrites a module's assembly text: with planted faults, or faithfully.
 
-Usage: standin.py SPIRV_DIS SPIRV_AS NAME ARGUMENTS_OF_SPIRV_OPT...
+Usage: standin.py SPIRV_DIS SPIRV_AS NAME[+NAME...] ARGUMENTS_OF_SPIRV_OPT...
 It imports nothing of spvfuzz, so that it shares no mistake with it.
 """
 
+import os
 import random
 import re
+import signal
 import subprocess
 import sys
 
@@ -56,6 +58,20 @@ FAULTS = {
     "local-id-as-global": (r"BuiltIn WorkgroupId$", "BuiltIn GlobalInvocationId"),
     "half-store-rounding": (r"(vstore_half\w*_r .*) RT[ZPN]$", r"\1 RTE"),
 }
+INVALID = {
+    "float-negation-as-integer": _swap("OpFNegate", "OpSNegate"),
+    "not-as-logical": _swap("OpNot", "OpLogicalNot"),
+    "dot-as-product": _swap("OpDot", "OpFMul"),
+}
+# On this opcode it dies: with these last words, and by this signal or else with exit code 1.
+FAILURES = {
+    "mute-crash-on-popcount": ("OpBitCount", "", signal.SIGSEGV),
+    "mute-crash-on-nan-test": ("OpIsNan", "", signal.SIGSEGV),
+    "mute-crash-on-dynamic-insert": ("OpVectorInsertDynamic", "", signal.SIGSEGV),
+    "assertion-on-remainder": ("OpUMod", "fold.cpp:{}: Assertion `width == 32' failed.", signal.SIGABRT),
+    "assertion-on-exchange": ("OpAtomicExchange", "atomic.cpp:{}: Assertion `pointer' failed.", signal.SIGABRT),
+    "refusal-of-infinity-test": ("OpIsInf", "error: line {}: cannot classify this value", None),
+}
 FAITHFUL = "faithful"
 
 
@@ -90,13 +106,26 @@ def _faithful(text: str) -> str:
     return re.sub(r"%\d+", lambda found: f"%{numbers[found[0]]}", text)
 
 
+def _fail(text: str, opcode: str, words: str, by: signal.Signals | None, has_passes: bool) -> None:
+    # A refusal with no pass at all would be its validator's.
+    if (at := text.find(f" {opcode} ")) >= 0 and (by or has_passes):
+        print(words.format(at), file=sys.stderr, flush=True)
+        if by:
+            os.kill(os.getpid(), by)
+        sys.exit(1)
+
+
 def main() -> None:
     dis, assemble, name, *arguments = sys.argv[1:]
     if "-o" not in arguments:
         return
     at = arguments.index("-o")
     text = subprocess.check_output([dis, "--raw-id", "--no-indent", arguments[at - 1]], text=True)
-    text = _faithful(text) if name == FAITHFUL else re.sub(*FAULTS[name], text, flags=re.MULTILINE)
+    for each in name.split("+"):
+        if each in FAILURES:
+            _fail(text, *FAILURES[each], has_passes=at > 2)
+        else:
+            text = _faithful(text) if each == FAITHFUL else re.sub(*(FAULTS | INVALID)[each], text, flags=re.MULTILINE)
     version = text.partition("; Version: ")[2][:3]
     command = [assemble, "--preserve-numeric-ids", "--target-env", f"spv{version}", "-", "-o", arguments[at + 1]]
     subprocess.run(command, input=text, text=True, check=True)

@@ -7,7 +7,7 @@ import signal
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -198,7 +198,7 @@ class Campaign:
                 self.totals.routes[route] = self.totals.routes.get(route, 0) + report.origin.bodies
             for hit in report.hits:
                 self._statistics.seen(hit.bucket, self.totals.seconds)
-                self._ledger.add(hit)
+            report = replace(report, hits=tuple(map(self._ledger.add, report.hits)))
             for driver, seen, allowed in report.weak:
                 old = self.totals.weak.get(driver, {"seen": 0, "allowed": 0})
                 self.totals.weak[driver] = {"seen": old["seen"] + seen, "allowed": old["allowed"] + allowed}
@@ -213,7 +213,7 @@ class Campaign:
         bucket = task.hit.bucket
         if isinstance(report, Confirmed):
             final = report.finding.reduced_from is not None or task.seconds is None
-            id = self._ledger.file(bucket, report)
+            id = self._ledger.file(task.hit, report)
             if id:
                 self._statistics.seen(id, self.totals.seconds)
             if id and final:

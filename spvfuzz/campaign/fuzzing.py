@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from random import Random
 
+from spvfuzz.campaign import clues
 from spvfuzz.campaign.gaps import Gap
 from spvfuzz.campaign.sources import SOURCES
 from spvfuzz.campaign.statistics import Meter
@@ -90,6 +91,7 @@ class Fuzzer:
                 str(found.case.route),
                 found.case.flags,
                 found.case.target_env,
+                clues.involved(found, generated, result.reference.module),
             )
             for found in result.findings
         ]

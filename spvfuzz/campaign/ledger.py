@@ -5,12 +5,16 @@ from dataclasses import replace
 
 import msgspec
 
+from spvfuzz.campaign import clues
 from spvfuzz.campaign.records import Filed
 from spvfuzz.campaign.store import Store, Stored
 from spvfuzz.campaign.tasks import Confirmed, Hit
 from spvfuzz.cases.case import Case, Language
 from spvfuzz.judge.duplicates import same_fault
 from spvfuzz.judge.finding import Finding, Kind
+
+_EXPLAINED_HITS = 32  # that a known fault would explain, before one is reduced to see whether it does
+_MOST_TRIGGERS = 200  # for one signature
 
 
 def _as_finding(filed: Filed) -> Finding:
@@ -30,20 +34,31 @@ class Ledger:
     def _count(self, id: str, more: int) -> None:
         self._query("UPDATE findings SET count = max(1, count + ?) WHERE id = ?", more, id)
 
-    def add(self, hit: Hit) -> None:
-        self._query("INSERT INTO buckets VALUES (?, 1, 1, NULL) ON CONFLICT DO UPDATE SET hits = hits + 1", hit.bucket)
+    def _triggers(self, hit: Hit) -> list[tuple[str, list[str]]]:
+        return self._store.get(f"triggers {hit.signature_id}", [])
+
+    def add(self, hit: Hit) -> Hit:
+        """Gives the hit as it was entered: if a known fault would explain it, in that fault's own bucket."""
+        known = clues.explanation(self._triggers(hit), hit.involved) if hit.involved else None
+        hit = replace(hit, bucket=f"{hit.bucket}~{known}") if known else hit
+        row = hit.bucket, _EXPLAINED_HITS if known else 1, known
+        self._query("INSERT INTO buckets VALUES (?, 1, ?, ?) ON CONFLICT DO UPDATE SET hits = hits + 1", *row)
         ((hits, due, finding),) = self._query("SELECT hits, next_sample, finding FROM buckets WHERE id = ?", hit.bucket)
         if finding:
             self._count(finding, 1)
         if hits >= due and (hit.provisional or not finding):
             self._query("INSERT OR IGNORE INTO samples VALUES (?, ?)", hit.bucket, msgspec.json.encode(hit).decode())
             self._store.commit()
+        return hit
 
     def waiting(self, busy: Collection[str]) -> list[tuple[Hit, bool]]:
-        """The queue, oldest first. With each sample, whether its bucket still lacks a reduced finding."""
+        """The queue, oldest first, but what is explained last.
+
+        With each sample, whether its bucket still lacks a reduced finding."""
         rows = self._query(
             """SELECT bucket, hit, json_extract(filed, '$.reduced_from') IS NULL FROM samples
-            JOIN buckets ON buckets.id = bucket LEFT JOIN findings ON findings.id = finding ORDER BY samples.rowid"""
+            JOIN buckets ON buckets.id = bucket LEFT JOIN findings ON findings.id = finding
+            ORDER BY instr(bucket, '~') > 0, samples.rowid"""
         )
         return [(msgspec.json.decode(hit, type=Hit), bool(first)) for bucket, hit, first in rows if bucket not in busy]
 
@@ -58,7 +73,11 @@ class Ledger:
         self._store.commit()
 
     def back_off(self, bucket: str) -> None:
-        self._query("UPDATE buckets SET next_sample = max(hits + 1, 2 * next_sample) WHERE id = ?", bucket)
+        """Look at the bucket less often. One that has triggers gets only what they do not explain, so not much less."""
+        growth = 1.2 if self._store.get(f"triggers {bucket}", None) else 3
+        self._query(
+            "UPDATE buckets SET next_sample = max(hits + 1, round(? * next_sample)) WHERE id = ?", growth, bucket
+        )
 
     def refute(self, bucket: str) -> None:
         """Withdraw the bucket's finding if it rested on this sample alone."""
@@ -69,9 +88,9 @@ class Ledger:
             self._store.commit()
             self._store.tidy(own.filed.id, set())
 
-    def file(self, bucket: str, report: Confirmed) -> str | None:
+    def file(self, hit: Hit, report: Confirmed) -> str | None:
         """Enter a confirmed or reduced sample. Gives its id if it is a fault that had no such entry yet."""
-        filed, own = report.finding, self._finding_of(bucket)
+        bucket, filed, own = hit.bucket, report.finding, self._finding_of(hit.bucket)
         unreduced = own if own and own.filed.reduced_from is None else None
         twin = self._twin_of(filed) if filed.reduced_from is not None else None
         if twin:
@@ -93,7 +112,9 @@ class Ledger:
         if twin and unreduced:
             self._query("DELETE FROM findings WHERE id = ?", unreduced.filed.id)
             self._query("REPLACE INTO merged VALUES (?, ?)", unreduced.filed.id, id)
-        self._query("UPDATE buckets SET finding = ? WHERE id = ?", id, bucket)
+        if bucket == hit.signature_id:
+            self._query("UPDATE buckets SET finding = ? WHERE id = ?", id, bucket)
+        self._learn_trigger(hit, filed, id)
         if not twin and filed.reduced_from is not None:  # sampling has paid
             self._query("UPDATE buckets SET next_sample = hits + 1 WHERE id = ?", bucket)
         self._store.commit()
@@ -102,6 +123,12 @@ class Ledger:
         if twin and unreduced:
             self._store.tidy(unreduced.filed.id, set())
         return None if twin else id
+
+    def _learn_trigger(self, hit: Hit, filed: Filed, id: str) -> None:
+        # Only what the hit itself involved can be looked for in others: earlier stages rename operations.
+        trigger, known = sorted({*(filed.operations or ())} & {*hit.involved}), self._triggers(hit)
+        if trigger and len(known) < _MOST_TRIGGERS and not any(trigger == other for _, other in known):
+            self._store.put(f"triggers {hit.signature_id}", [*known, (id, trigger)])
 
     def _twin_of(self, filed: Filed) -> Stored | None:
         finding = _as_finding(filed)

@@ -71,13 +71,18 @@ class Origin:
 class Hit:
     """A finding as first seen, which nobody has confirmed."""
 
-    bucket: str  # the id that its signature has before reduction
+    bucket: str  # the id that its signature has before reduction; then "~" and a finding that would explain it
     tool: str
     provisional: bool
     origin: Origin
     route: str
     flags: Mapping[str, Flags]
     target_env: str | None
+    involved: tuple[str, ...] = ()  # see clues.py
+
+    @property
+    def signature_id(self) -> str:
+        return self.bucket.partition("~")[0]
 
 
 @dataclass(frozen=True)

@@ -86,7 +86,7 @@ def triage(judge: Judge, recipe: Recipe, task: Triage) -> Iterator[Confirmed | R
     case = replace(case, route=hit.route, flags=hit.flags, target_env=hit.target_env)
     for tool in judge.toolbox.chain(parse_route(hit.route).specs, form_of(case)) or ():
         tool.close()  # nothing that earlier cases left in a driver may play a part
-    finding = next((found for found in _check(judge, case).findings if found.id == hit.bucket), None)
+    finding = next((found for found in _check(judge, case).findings if found.id == hit.signature_id), None)
     if finding is None:
         yield Refuted("it did not happen again")
         return

@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Any
 
 from spvfuzz.cases.case import Case
+from spvfuzz.judge.signatures import names_a_place
 from spvfuzz.reference.compare import Difference
 from spvfuzz.spirv.module import Module
 
@@ -34,7 +35,7 @@ class Finding:
     evidence: str  # for a person: the tool's own words, or the values that differ
     case: Case  # with the shortest route, the flags, the target environment and the expected values
     culprit: str = ""  # the pass after which the fault first shows
-    operations: tuple[str, ...] | None = None  # of a reduced wrong result: what is left of the case, plumbing aside
+    operations: tuple[str, ...] | None = None  # once a provisional signature is refined: what is left of the case
     suspects: tuple[str, ...] = ()  # where more than one could be at fault, the likeliest first
     differences: tuple[tuple[int, Difference], ...] = ()  # each with the index of its launch
     reference: str = "ok"  # the reference's status for the case
@@ -49,7 +50,8 @@ class Finding:
     @property
     def provisional(self) -> bool:
         """Whether other faults may share the signature until the case is reduced and the signature refined."""
-        return self.operations is None and self.kind in (Kind.WRONG_RESULT, Kind.HANG)
+        mute = self.kind in (Kind.CRASH, Kind.FALSE_REJECT) and not self.culprit and not names_a_place(self.symptom)
+        return self.operations is None and (mute or self.kind in (Kind.WRONG_RESULT, Kind.HANG))
 
     @property
     def id(self) -> str:

@@ -28,6 +28,7 @@ _FRAME = re.compile(
     re.MULTILINE,
 )
 _DYING = re.compile(r"llvm::sys::|Signal|^(_|abort|raise|gsignal|pthread_kill|llvm::report_fatal|llvm::llvm_unreach)")
+_ENDING = re.compile(r"SIG[A-Z\d]+|exit \d+|out of memory|no answer in time|CL_[A-Z_]+|VK_[A-Z_]+")
 _PASS = re.compile(r"Running pass ['\"]([^'\"<]+)")
 
 
@@ -41,6 +42,11 @@ def generalise(message: str) -> str:
     for pattern, replacement in _PARTICULARS:
         message = re.sub(pattern, replacement, message)
     return message.strip(" .:")[:_LONGEST]
+
+
+def names_a_place(symptom: str) -> bool:
+    """Whether a symptom says more than how the run ended."""
+    return not _ENDING.fullmatch(symptom)
 
 
 def symptom(reply: Reply) -> str:

@@ -82,13 +82,13 @@ class Walk:
         outcomes = self.oracle.outcomes if self.oracle.status == "ok" else None
         return Point((), Artifact(form, data), outcomes, from_llvm=form in (Form.SOURCE, Form.LLVM))
 
-    def follow(self, stages: Sequence[Stage]) -> Point:
-        """Where the route ends. A prefix that another route has taken is not run again."""
+    def follow(self, stages: Sequence[Stage], heading_for: str | None = None) -> Point:
+        """Where the route ends, or its first part if it is `heading_for` a tool. No prefix is run twice."""
         point = self._start
         for at, stage in enumerate(stages):
             if self.oracle.status == "invalid" and stage[0].name != VALIDATOR:
                 return Point((), None, status="not run", note="the input is not valid")
-            consumer = stages[at + 1][0].name if at + 1 < len(stages) else None
+            consumer = stages[at + 1][0].name if at + 1 < len(stages) else heading_for
             consumer = consumer if stage[0].heeds(consumer) else None
             key = (id(point), stage, consumer)
             if key not in self._points:
@@ -232,12 +232,14 @@ class Walk:
             plain = tool.run(replace(tool.sample(), flags=job.flags))
             if plain.status is Status.REJECTED and symptom(plain) == symptom(reply):
                 return replace(point, status="unsupported", note=f"it fails on anything with these flags: {point.note}")
+        exhausted = reply.status in (Status.HANG, Status.OUT_OF_MEMORY)
+        if exhausted and tool.run(replace(tool.sample(), limits=self.limits)).status is reply.status:
+            return replace(point, status="unchecked", note="the limits are too tight for it even on a trivial case")
         excused = self.case.expect_build_fail and reply.status is Status.REJECTED
         if isinstance(tool, Driver):
             # What happens at run time is the driver's fault only if the kernel is known to be defined, and brief.
             long = any(outcome.steps > _BRIEF_STEPS for outcome in self.oracle.outcomes) or self._sampled
-            overworked = long and reply.status in (Status.HANG, Status.OUT_OF_MEMORY)
-            if self.oracle.status != "ok" or point.unchecked or overworked:
+            if self.oracle.status != "ok" or point.unchecked or (long and exhausted):
                 excused |= reply.status is Status.REJECTED or (
                     tool.run(replace(job, case=replace(self.case, launches=()))).status is not reply.status
                 )
@@ -304,11 +306,15 @@ class Walk:
         checked = replace(point, artifact=output, outcomes=outcomes, unchecked=())
         return self._compare(before, point, [outcome.buffers for outcome in outcomes], same_language) or checked
 
-    def _interpret(self, output: Artifact, tool: Tool, from_llvm: bool, typical: bool) -> tuple[Outcome, ...]:
+    def module_of(self, output: Artifact, tool: Tool) -> Module:
+        """What a tool wrote, as the reference reads it."""
         if output.form is Form.LLVM:
-            module, origin = read(self.toolbox.llvm_text(output, tool, self.limits)), Origin.LLVM
-        else:
-            module, origin = jobs.module_of(output.data), Origin.TRANSLATED if from_llvm else Origin.SPIRV
+            return read(self.toolbox.llvm_text(output, tool, self.limits))
+        return jobs.module_of(output.data)
+
+    def _interpret(self, output: Artifact, tool: Tool, from_llvm: bool, typical: bool) -> tuple[Outcome, ...]:
+        module = self.module_of(output, tool)
+        origin = Origin.LLVM if output.form is Form.LLVM else Origin.TRANSLATED if from_llvm else Origin.SPIRV
         outcomes = []
         for launch, options, original in zip(
             self.case.launches, self.oracle.options, self.oracle.outcomes, strict=True

@@ -10,8 +10,8 @@ from spvfuzz.campaign.tasks import Confirmed, Hit, Origin
 from spvfuzz.errors import InputError, SetupError
 
 
-def hit(bucket, provisional=False):
-    return Hit(bucket, "llvm-spirv", provisional, Origin(language="spirv-kernel"), "llvm-spirv", {}, None)
+def hit(bucket, provisional=False, involved=()):
+    return Hit(bucket, "llvm-spirv", provisional, Origin(language="spirv-kernel"), "llvm-spirv", {}, None, involved)
 
 
 def report(id, kind="crash", operations=None, constructs=(), size=1000):
@@ -53,7 +53,7 @@ def test_a_hit_is_no_finding_until_it_is_confirmed(folder):
     for _ in range(3):
         ledger.add(hit("aa"))
     assert (summary(folder), ledger.waiting([]), ledger.waiting(["aa"])) == ([], [(hit("aa"), True)], [])
-    ledger.file("aa", report("aa"))
+    ledger.file(hit("aa"), report("aa"))
     ledger.add(hit("aa"))
     assert summary(folder) == [("aa", 4, 1000, ())]
     ledger.refute("aa")
@@ -69,8 +69,8 @@ def test_one_construct_that_fails_in_two_ways_is_merged_and_both_ids_resolve(fol
     }
     for bucket, (kind, constructs) in cases.items():
         ledger.add(hit(bucket))
-        ledger.file(bucket, report(bucket, kind))
-        ledger.file(bucket, report(bucket, kind, constructs=constructs, size=20))
+        ledger.file(hit(bucket), report(bucket, kind))
+        ledger.file(hit(bucket), report(bucket, kind, constructs=constructs, size=20))
     ledger.add(hit("bb"))
     assert summary(folder) == [("aa", 3, 20, ("bb",)), ("cc", 1, 20, ())]
     assert folder.resolve("BB").filed.id == "aa"
@@ -84,13 +84,29 @@ def test_wrong_results_that_looked_alike_are_told_apart_by_further_samples(folde
     for id, operations, size in samples:
         ledger.add(hit("aa", provisional=True))
         assert len(ledger.waiting([])) == 1
-        ledger.file("aa", report(id, "wrong-result", operations, size=size))
+        ledger.file(hit("aa"), report(id, "wrong-result", operations, size=size))
         ledger.done("aa")
     assert [(id, size) for id, _, size, _ in summary(folder)] == [("aa", 20), ("s2", 25)]
     assert (folder.folder / "findings" / "aa" / "case.spvasm").read_text() == "20"
     ledger.back_off("aa")
     ledger.add(hit("aa", provisional=True))
     assert ledger.waiting([]) == []
+
+
+def test_a_known_fault_takes_the_hits_that_it_explains_and_leaves_the_queue_to_others(folder):
+    ledger = Ledger(folder)
+    first = ledger.add(hit("aa", True, ("OpIAdd", "OpSDiv")))
+    ledger.file(first, report("s1", "wrong-result", ("OpSDiv",), size=20))
+    ledger.done("aa")
+    for _ in range(5):
+        ledger.add(hit("aa", True, ("OpNot", "OpSDiv")))
+    assert (summary(folder), ledger.waiting([])) == ([("aa", 6, 20, ())], [])
+    other = ledger.add(hit("aa", True, ("OpIAdd", "OpNot")))
+    assert ledger.waiting([]) == [(other, False)]
+    for _ in range(50):  # a fault could hide behind the known one
+        hidden = ledger.add(hit("aa", True, ("OpAny", "OpSDiv")))
+    assert [sample for sample, _ in ledger.waiting([])] == [other, hidden]
+    assert ledger.file(hidden, report("s2", "wrong-result", ("OpAny",), size=20)) == "s2"
 
 
 def test_a_folder_of_another_format_or_a_damaged_one_is_refused(tmp_path):

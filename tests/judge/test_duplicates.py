@@ -1,8 +1,12 @@
 from dataclasses import replace
 
+import pytest
+
 from spvfuzz.cases.case import Case, Language
 from spvfuzz.judge.duplicates import same_fault
 from spvfuzz.judge.finding import Finding, Kind
+from spvfuzz.judge.operations import first_changed
+from spvfuzz.spirv.text import parse
 
 CASE = Case(Language.SPIRV, "", route="spirv-opt")
 WRONG = Finding(Kind.WRONG_RESULT, "spirv-opt", "1", "wrong result", "", CASE, "--ccp", ("OpSMod",))
@@ -21,3 +25,52 @@ def test_another_pass_tool_or_construct_is_another_fault():
     assert not same_fault(WRONG, replace(WRONG, tool="pocl"))
     assert not same_fault(CRASH, replace(CRASH, culprit="--vector-dce"))
     assert not same_fault(CRASH, replace(CRASH, culprit="--simplify-instructions", constructs=("OpFAdd(scalar)",)))
+
+
+def test_the_same_last_words_are_one_fault_whichever_pass_said_them():
+    said = replace(CRASH, symptom="Assertion `x' failed", constructs=())
+    assert same_fault(said, replace(said, culprit="--vector-dce"))
+
+
+def test_the_validator_s_complaints_of_sibling_opcodes_are_one_fault():
+    invalid = Finding(Kind.INVALID_OUTPUT, "llc", "1", "Expected another width: SConvert", "", CASE)
+    assert same_fault(invalid, replace(invalid, symptom="Expected another width: UConvert"))
+    assert not same_fault(invalid, replace(invalid, symptom="Expected another width: Select"))
+
+
+def test_a_crash_without_words_is_told_apart_by_its_case():
+    mute = replace(CRASH, culprit="", constructs=())
+    assert mute.provisional and not CRASH.provisional and not replace(mute, symptom="SIGSEGV at fold").provisional
+    assert not same_fault(replace(mute, operations=("OpIsNan",)), replace(mute, operations=("OpBitCount",)))
+
+
+MODULE = """OpCapability Kernel
+OpCapability Linkage
+OpMemoryModel Logical OpenCL
+OpDecorate %c SaturatedConversion
+%int = OpTypeInt 32 0
+%float = OpTypeFloat 32
+%type = OpTypeFunction %int %int %float
+%f = OpFunction %int None %type
+%x = OpFunctionParameter %int
+%y = OpFunctionParameter %float
+%entry = OpLabel
+%c = OpConvertFToS %int %y
+%d = OpISub %int %x %c
+%e = OpSDiv %int %d %x
+OpReturnValue %e
+OpFunctionEnd
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "changed"),
+    [
+        ("%d", "%other", set()),
+        ("OpSDiv", "OpUDiv", {"OpSDiv"}),
+        ("%x %c", "%c %x", {"OpISub"}),
+        ("OpDecorate %c SaturatedConversion", "", {"SaturatedConversion"}),
+    ],
+)
+def test_the_first_change_is_named_and_not_what_depends_on_it(old, new, changed):
+    assert first_changed(parse(MODULE), parse(MODULE.replace(old, new))) == changed

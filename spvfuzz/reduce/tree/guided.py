@@ -48,12 +48,18 @@ def _only_output(kernel: Kernel, slot: Slot | None) -> Kernel:
     return transform(kernel, drop)
 
 
+def wrong_part(kernel: Kernel, finding: object) -> tuple[Kernel, Kernel, int] | None:
+    """Of the first wrong output: the body that writes it, the slice that computes it, and its work-item."""
+    for slot, item in _wrong_slots(kernel, finding)[:1]:
+        body = prune(replace(kernel, bodies=tuple(body for body in kernel.bodies if slot in walk(body))))
+        return body, sliced(_only_output(body, slot)), item
+    return None
+
+
 def focus(problem: Problem[Kernel]) -> None:
     """Keep one work-item and one wrong output, with the slice that computes it."""
-    kernel = problem.best
-    for slot, item in _wrong_slots(kernel, problem.evidence)[:1]:
-        body = prune(replace(kernel, bodies=tuple(body for body in kernel.bodies if slot in walk(body))))
-        alone = sliced(_only_output(body, slot))
+    if part := wrong_part(problem.best, problem.evidence):
+        body, alone, item = part
         problem.choose([only_items(alone, [item]), only_items(body, [item]), alone, body], lambda made: made)
 
 

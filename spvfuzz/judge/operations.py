@@ -1,0 +1,99 @@
+"""Names for what a module does, by which faults with the same symptom are told apart."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from spvfuzz.spirv.module import Id, Inst, Module
+
+# Instructions that any kernel needs to reach its buffers, or that say nothing of what it computes.
+_PLUMBING = re.compile(
+    r"Op(Label|Function(Parameter|End)?|Return|Branch|Load|Store|Variable|\w*AccessChain|CopyObject|Line|NoLine|Nop"
+    r"|SelectionMerge|LoopMerge|Lifetime\w+|NoUndef)"
+)
+_STRUCTURE = re.compile(
+    r"Op(Phi|BranchConditional|Switch|Unreachable|FunctionCall|ReturnValue|Composite\w+|Vector\w+Dynamic|VectorShuffle"
+    r"|Copy\w+|\w+Barrier|Atomic\w+|Undef)|initialiser"
+)
+_SHAPES = {"OpTypeVector": "vector", "OpTypeStruct": "aggregate", "OpTypeArray": "aggregate", "OpTypeMatrix": "matrix"}
+_INITIALISER = "initialiser"
+
+
+def _name(inst: Inst) -> str:
+    if inst.op == "OpVariable" and len(inst.args) > 1:
+        return _INITIALISER
+    if inst.op == "OpSpecConstantOp":
+        return f"Op{inst.args[0]}"
+    return str(inst.args[1]) if inst.op == "OpExtInst" else inst.op
+
+
+def _shapes(module: Module, inst: Inst) -> str:
+    def shape(value: Id) -> str:
+        type = module.defs.get(module.defs[value].type) if value in module.defs else None
+        return "" if type is None else _SHAPES.get(type.op, "scalar")
+
+    return ", ".join(sorted(set(map(shape, inst.uses())) - {""}))
+
+
+def work(module: Module) -> Iterator[tuple[str, str]]:
+    """Each operation that is no plumbing, with the shapes of its operands."""
+    for at, inst in enumerate(module.insts):
+        name = _name(inst)
+        if inst.op == "OpSpecConstantOp":
+            yield name, "constant"
+        elif name == _INITIALISER:
+            value = module.defs.get(inst.args[1])
+            yield name, inst.args[0] + (f", {value.op}" if value and value.op.startswith("OpSpec") else "")
+        elif at >= len(module.preamble) and not _PLUMBING.fullmatch(inst.op):
+            shapes = _shapes(module, inst)
+            if (name, shapes) != ("OpCompositeExtract", "vector"):  # how a work-item learns its id
+                yield name, shapes
+
+
+def counted(module: Module) -> Counter[str]:
+    return Counter(name for name, _ in work(module))
+
+
+def vocabulary(module: Module) -> frozenset[str]:
+    """Every name that the other functions here could give for this module."""
+    return frozenset(map(_name, module.insts)).union(*module.decorations.values())
+
+
+def is_structure(name: str) -> bool:
+    """Whether it moves control or values about, as opposed to computing."""
+    return bool(_STRUCTURE.fullmatch(name))
+
+
+def _numbered(module: Module) -> tuple[list[tuple[Inst, int, int]], dict[Id, int]]:
+    """Value numbers, which do not depend on ids or on the order of blocks: without decorations, and with them."""
+    numbers: dict[Id, int] = {}
+    rows, parameter = [], 0
+    for inst in module.insts:
+        parameter = parameter + 1 if inst.op == "OpFunctionParameter" else 0
+        # Labels, and the operands of a phi, may be defined later, so they have no number to give.
+        args = () if inst.op == "OpPhi" else inst.args
+        operands = [numbers.get(arg, 0) if type(arg) is Id else arg for arg in args]
+        bare = hash((inst.op, numbers.get(inst.type), parameter, *operands))
+        decorations = module.decorations.get(inst.result, {})
+        whole = hash((bare, *sorted((name, str(values)) for name, values in decorations.items())))
+        if inst.result and inst.op not in ("OpLabel", "OpFunction"):
+            numbers[inst.result] = whole
+        rows.append((inst, bare, whole))
+    return rows, numbers
+
+
+def first_changed(before: Module, after: Module) -> set[str]:
+    """The operations and decorations that `after` has lost or altered, though it has all that they depend on."""
+    (old, numbers), (new, _) = _numbered(before), _numbered(after)
+    kept = {whole for _, _, whole in new}
+    undecorated = {bare: after.decorations.get(inst.result, {}) for inst, bare, _ in new}
+    found = set()
+    for at, (inst, bare, whole) in enumerate(old):
+        if whole in kept or any(numbers[id] not in kept for id in (inst.type, *inst.uses()) if id in numbers):
+            continue
+        if bare in undecorated:
+            own = before.decorations.get(inst.result, {})
+            found |= {name for name, values in own.items() if undecorated[bare].get(name) != values}
+        elif (at >= len(before.preamble) or _name(inst) != inst.op) and not _PLUMBING.fullmatch(_name(inst)):
+            found.add(_name(inst))
+    return found
