@@ -25,6 +25,7 @@ _NO_MACRO = re.compile(
 _RESTRICT = re.compile(r"\b(?:restrict|__restrict|__restrict__)\b")
 _ATTRIBUTES = re.compile(r"__attribute__\s*\(\([^;{}]{0,400}?\)\)")
 _PURITY = re.compile(r"\b(__)?(const|pure)(__)?\b")
+_POINTER_CAST = re.compile(r"\([\w\s]+\*[\s*]*\)\s*[&\w(]|reinterpret_cast")
 _CLASH = re.compile(r"(redeclaration of|redefinition of|conflicting types for) '")
 _LLVM_PROMISES = {
     "`noalias`": r"(?<=\s)noalias\b(?![.:])",
@@ -46,9 +47,10 @@ def discount(walk: Walk, points: Sequence[Point]) -> tuple[list[Point], bool]:
     if walk.case.twin or not any(point.finding for point in points):
         return list(points), False
     rewrites = _REWRITES.get(walk.case.language)
+    voted = any(point.finding and point.finding.by_vote for point in points)
     others = [
         (what, Walk(walk.toolbox, walk.limits, replace(walk.oracle, case=replace(walk.case, program=program))))
-        for what, program in (rewrites(walk) if rewrites and walk.oracle.status == "ok" else ())
+        for what, program in (rewrites(walk) if rewrites and (walk.oracle.status == "ok" or voted) else ())
         if program != walk.case.program
     ]
 
@@ -56,6 +58,8 @@ def discount(walk: Walk, points: Sequence[Point]) -> tuple[list[Point], bool]:
         if walk.case.language is Language.LLVM and (complaint := _unverified(walk, point.stages[0])):
             return f"the input is not valid: {complaint}"
         assert point.finding
+        if point.finding.by_vote:
+            return _doubt_of_vote(walk, others, points)
         refused_source = point.status == Kind.FALSE_REJECT and len(point.stages) == 1 and walk.case.language in _SOURCES
         if refused_source and isinstance(point.stages[0][0], Driver) and _CLASH.search(point.finding.evidence):
             return f"the program takes a name that the driver has for a built-in: {point.note}"
@@ -73,6 +77,16 @@ def discount(walk: Walk, points: Sequence[Point]) -> tuple[list[Point], bool]:
         Point(point.stages, None, status="unchecked", note=note) if note else point
         for point, note in zip(points, doubts, strict=True)
     ], any(doubts)
+
+
+def _doubt_of_vote(walk: Walk, others: Sequence[tuple[str, Walk]], points: Sequence[Point]) -> str | None:
+    """Either side may be the one that relied on an assumption."""
+    for what, other in others:
+        if any(other.follow(point.stages).buffers != point.buffers for point in points if point.buffers):
+            return f"it differs, but that depends on {what}"
+    if walk.case.language in _SOURCES and _POINTER_CAST.search(str(walk.case.program)):
+        return "it differs, but the kernel casts pointers, and may access an object as another type"
+    return None
 
 
 def _unverified(walk: Walk, first: Stage) -> str | None:

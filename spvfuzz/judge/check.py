@@ -145,9 +145,9 @@ class Judge:
         if (wider := _with_disputed_groups(oracle, points)) is not oracle:
             oracle, walk = wider, Walk(self.toolbox, self.limits, wider)
             points = [walk.follow(stages) for _, stages in plans]
-        points, doubtful = assumptions.discount(walk, points)
         by_vote = oracle.status in ("unsupported", "inconclusive")
-        points = vote.hold(walk, points) if by_vote else vote.overrule_reference(points)
+        points, doubtful = assumptions.discount(walk, vote.hold(walk, points) if by_vote else points)
+        points = points if by_vote else vote.overrule_reference(points)
         findings = {point.finding.id: point.finding for point in reversed(points) if point.finding}
         results = tuple(_result(route, stages, point) for (route, stages), point in zip(plans, points, strict=True))
         agreed = [point for point in points if point.status == "ok" and (not by_vote or point.buffers)]

@@ -50,12 +50,13 @@ def _suspect_operations(judge: Judge, finding: Finding) -> Collection[str]:
         return operations.counted(module)
     if given.form is not written:
         return names - operations.counted(result) or names
+    if _SAME_CODE.get(finding.culprit, finding.culprit) == _FOLDER:  # its rules match several operations at once
+        return names
     changed = operations.first_changed(module, result)
     if not finding.culprit or (changed and not any(map(operations.is_structure, changed))):
         return changed or names
-    # A pass that does not fold only moves computations about, and any of them would have shown its fault.
-    folds = _SAME_CODE.get(finding.culprit, finding.culprit) == _FOLDER
-    return names if folds else list(filter(operations.is_structure, names))
+    # A pass that only moves computations about would have shown its fault on any of them.
+    return list(filter(operations.is_structure, names))
 
 
 def refine(judge: Judge, finding: Finding) -> Finding:

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import tempfile
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -35,7 +36,15 @@ def programs(name: str) -> list[Path]:
 def says(program: Path, option: str) -> str:
     """What a program prints for `--version` or `--help`; nothing if it cannot be asked."""
     try:
-        done = subprocess.run([program, option], stdin=subprocess.DEVNULL, capture_output=True, timeout=10, check=False)
+        with tempfile.TemporaryDirectory() as folder:  # a wrapper may take the option for a file to write
+            done = subprocess.run(
+                [program.absolute(), option],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=10,
+                check=False,
+                cwd=folder,
+            )
     except (OSError, subprocess.TimeoutExpired):
         return ""
     return (done.stdout + done.stderr).decode(errors="replace") if done.returncode == 0 else ""

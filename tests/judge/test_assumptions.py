@@ -1,10 +1,16 @@
+from dataclasses import replace
+
 import pytest
-from support import KNOWN_BUGS, kernel
+from support import KNOWN_BUGS, buffer, kernel, launch, script
 
 from spvfuzz.cases import files
 from spvfuzz.cases.case import Case, Language
 from spvfuzz.errors import InputError
+from spvfuzz.judge.check import Judge
 from spvfuzz.judge.routes import parse_route
+from spvfuzz.toolchain.find import find
+from spvfuzz.tools.base import Limits
+from spvfuzz.tools.toolbox import Toolbox, parse_overrides
 
 SAME_PLACE = "t + get_global_id(0) + get_global_offset(0)"
 SOURCES = {
@@ -125,3 +131,25 @@ def test_a_plain_inline_function_is_run(judge):
     text = "inline int next(int x) { return x + 1; } kernel void k(global int *o) { *o = next(2); }"
     result = check(judge, text, Language.OPENCL_C, "clang")
     assert (result.verdict, [route.status for route in result.routes]) == ("agree", ["unchecked", "ok"])
+
+
+@pytest.mark.parametrize(("name", "status"), [("`restrict`", "unchecked"), ("planted", "wrong-result")])
+def test_a_vote_accuses_nobody_over_an_assumption(judge, name, status):
+    if "oclgrind" not in judge.toolbox.installed():
+        pytest.skip("needs Oclgrind")
+    function = SOURCES.get(name, "int f(global int *a, global int *b) { int x = 2; { int y = 3; return x; } }")
+    source = f"{function}\nkernel void k(global int *t) {{ t[0] = f(t, {SAME_PLACE}); }}"
+    given = launch(1, buffer("int", [0]))
+    oracle = judge.consult(Case(Language.OPENCL_C, source, (given,)))
+    flags = {"oclgrind": ("-cl-opt-disable",), "pocl": ("-Dx=y",)}
+    unable = replace(oracle, case=oracle.with_expected(), status="unsupported")
+    result = judge.along(unable, [parse_route(driver, flags) for driver in flags])
+    assert [route.status for route in result.routes] == ["ok", status]
+
+
+def test_a_limit_that_no_case_could_meet_accuses_nobody(tmp_path):
+    slow = script(tmp_path, "spirv-opt", f'sleep 0.4; exec {find("spirv-opt").path} "$@"')
+    with Toolbox(parse_overrides([f"spirv-opt={slow}"])) as toolbox:
+        case = Case(Language.SPIRV, kernel("%r = OpIAdd %t %a %b"), (launch(1, *[buffer("uint", [1])] * 3),))
+        result = Judge(toolbox, Limits(seconds=0.1)).check(case, [parse_route("spirv-opt")])
+    assert (result.verdict, result.routes[0].status) == ("inconclusive", "unchecked")
