@@ -320,7 +320,7 @@ class Walk:
             self.case.launches, self.oracle.options, self.oracle.outcomes, strict=True
         ):
             bound = reflection.bind(self.case, module, launch)
-            options = replace(options, origin=origin, strict=False, keep_undefined=True, max_steps=_budget(original))
+            options = replace(options, origin=origin, strict=False, is_output=True, max_steps=_budget(original))
             outcome = interpret(module, bound.launch, replace(options, typical=typical))
             outcomes.append(replace(outcome, buffers=bound.back(outcome.buffers)))
         return tuple(outcomes)

@@ -119,7 +119,7 @@ def store_bytes(m: Machine, inst: Inst, pointer: Value, raw: Value, align: int, 
     size = raw.data.shape[1]
     for target, lanes, starts in reach(m, inst, pointer, size, align, WRITE, raw.data) if size else ():
         stored = raw
-        if raw.cause is not None and target.is_buffer and not m.options.keep_undefined:
+        if raw.cause is not None and target.is_buffer and not m.options.is_output:
             if is_copy:
                 stored = Value(
                     raw.data, np.where(raw.cause >= UNDEFINED, raw.cause & SITE | PADDING, raw.cause), raw.bits
@@ -152,5 +152,8 @@ def store(m: Machine, inst: Inst, pointer: Value, value: Value, type: Type, alig
 
 
 def natural(m: Machine, type: Type) -> int:
-    """The alignment of an access that states none. Members of packed structs are reached without saying so."""
-    return 1 if m.is_shader or m.has_packed_structs else type.align
+    """The alignment of an access that states none.
+
+    Whether the member of a packed struct needs an `Aligned` is open, so a case must say it and a tool need not.
+    """
+    return 1 if m.is_shader or (m.has_packed_structs and m.options.is_output) else type.align

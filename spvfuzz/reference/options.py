@@ -17,7 +17,7 @@ class Origin(Enum):
 class Options:
     origin: Origin = Origin.SPIRV
     strict: bool = False  # an operation that would give an undefined value is undefined behaviour at once
-    keep_undefined: bool = False  # an undefined value may be stored to a buffer; `compare` judges it there
+    is_output: bool = False  # of a tool: an undefined value may be stored to a buffer, and `compare` judges it there
     keep_going: bool = False  # drop work-items that are undefined or inconclusive, and list them
     trace: bool = False
     flush: bool = False  # the device may flush subnormal halves and floats; always so for Vulkan

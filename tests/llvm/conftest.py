@@ -36,7 +36,7 @@ class Kernels:
         inputs = np.array([[number % 2**64 for number in (*row, 0, 0)[:3]] for row in rows], np.uint64)
         args = {0: Arg("buffer", "ulong", bytes(8 * len(rows))), 1: Arg("buffer", "ulong", inputs.tobytes())}
         launch = Launch("k", (len(rows),), (len(rows),), args)
-        return evaluate(read(self.text(body, before)), launch, Options(origin=origin, keep_undefined=True))
+        return evaluate(read(self.text(body, before)), launch, Options(origin=origin, is_output=True))
 
     def results(self, body, rows=((0,),), before="", origin=Origin.LLVM):
         """What each work-item stored; None where that is undefined."""

@@ -170,3 +170,15 @@ def test_lanes_leave_an_irreducible_loop_with_their_own_values():
         %more = OpULessThan %bool %m1 %a OpBranchConditional %more %x %end
         %end = OpLabel %r = OpCopyObject %t %m1"""
     assert allows(run(body, [0, 0, 4, 4, 9, 9], [0, 1] * 3), [1, 2, 5, 4, 9, 10])
+
+
+@pytest.mark.parametrize(
+    ("operand", "is_output", "status"), [("Aligned 1", False, "ok"), ("", False, "undefined"), ("", True, "ok")]
+)
+def test_a_case_must_say_that_a_packed_member_is_unaligned(operand, is_output, status):
+    types = "%byte = OpTypeInt 8 0  %s = OpTypeStruct %byte %t  %ps = OpTypePointer Function %s"
+    body = f"""%own = OpVariable %ps Function  %member = OpAccessChain %private %own %one
+        OpStore %member %a {operand}  %r = OpLoad %t %member {operand}"""
+    options = Options(is_output=is_output)
+    outcome, _ = run(body, [1], [2], options=options, declarations=types, decorations="OpDecorate %s CPacked")
+    assert outcome.status == status
