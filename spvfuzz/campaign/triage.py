@@ -32,7 +32,7 @@ def _write_up(judge: Judge, finding: Finding, origin: str, final: bool) -> Confi
     """The finding's files. What is reported is the file, so the final one has to show the fault by itself."""
     name = f"case{finding.case.language.value}"
     with scratch.folder() as folder:
-        files.save(finding.case, folder / name)
+        files.save(finding.saved, folder / name)
         saved = {path.name: path.read_bytes() for path in folder.iterdir()}
         case = files.load(folder / name)
     if final:

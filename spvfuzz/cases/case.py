@@ -74,6 +74,18 @@ class Given:
 
 
 @dataclass(frozen=True)
+class Shown:
+    """The finding that a case was saved for."""
+
+    kind: str
+    tool: str
+    symptom: str = ""  # what the tool did, as a signature starts; empty stands for any
+
+    def __str__(self) -> str:
+        return f"{self.kind} in {self.tool}" + f": {self.symptom}" * bool(self.symptom)
+
+
+@dataclass(frozen=True)
 class Case:
     language: Language
     program: str | Module  # a Module for SPIR-V, otherwise the text without its header
@@ -87,6 +99,7 @@ class Case:
     given: Given = Given()
     config: Mapping[str, str] = field(default_factory=dict)  # piglit's other keys, such as `name` and `device_regex`
     expect_build_fail: bool = False  # the header says that a compiler must refuse this program
+    shows: Shown | None = None  # on its route
     notes: tuple[str, ...] = field(default=(), compare=False)  # what the file asks for that the launches leave out
     file: str = field(default="", compare=False)  # where it was read from; the program keeps that file's line numbers
 

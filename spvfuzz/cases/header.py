@@ -50,6 +50,8 @@ def _config(case: Case) -> Iterator[str]:
         if value:
             yield _addition(key, value)
     yield from (_addition("flags", f"{tool}={shlex.join(flags)}") for tool, flags in case.flags.items())
+    if case.shows and case.route:
+        yield _addition("finding", str(case.shows))
     if not case.launches:
         given = case.given
         if given.kernel:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from spvfuzz.cases import arguments, sizes, values
-from spvfuzz.cases.case import Arg, Case, Expected, Given, Launch
+from spvfuzz.cases.case import Arg, Case, Expected, Given, Launch, Shown
 from spvfuzz.cases.limits import check_data
 from spvfuzz.errors import InputError, UnsupportedError
 
@@ -26,7 +26,7 @@ _KEPT_KEYS = (
     "require_device_extensions",
     "need_image_support",
 )
-_CASE_KEYS = {"route", "flags", "target_env", "origin", "build_options"}
+_CASE_KEYS = {"route", "flags", "finding", "target_env", "origin", "build_options"}
 _KEYS = {
     "config": {*_LAUNCH_KEYS, *_KEPT_KEYS, *_CASE_KEYS, "expect_build_fail", "program_source_file"},
     "test": {*_LAUNCH_KEYS, *_CASE_KEYS, "name", "arg_in", "arg_out", "bits_of"},
@@ -123,7 +123,7 @@ def apply(header: Header, case: Case, folder: Path, own_local_size: bool) -> Cas
     """The case with all that the header says. `own_local_size`: the program states its work-group size itself."""
     options: list[str] = []
     flags = {}
-    expect_build_fail = False
+    expect_build_fail, shows = False, None
     for key, value, line in header.config:
         with _at(line):
             if key == "build_options":
@@ -131,6 +131,8 @@ def apply(header: Header, case: Case, folder: Path, own_local_size: bool) -> Cas
             elif key == "flags":
                 tool, words = assignment(value, "TOOL=FLAGS")
                 flags[tool] = tuple(split_options(words))
+            elif key == "finding":
+                shows = _shown(value)
             elif key == "expect_build_fail":
                 expect_build_fail = _boolean(value)
             elif key.startswith("clc_version"):
@@ -159,8 +161,16 @@ def apply(header: Header, case: Case, folder: Path, own_local_size: bool) -> Cas
         given=Given() if launches else _given(header.config, folder),
         config={key: kept for key in _KEPT_KEYS if (kept := header.get(key))},
         expect_build_fail=expect_build_fail,
+        shows=shows,
         notes=tuple(notes),
     )
+
+
+def _shown(text: str) -> Shown:
+    found = re.fullmatch(r"([a-z-]+)\s+in\s+([\w.-]+)\s*(?::(.*))?", text, re.IGNORECASE | re.DOTALL)
+    if not found:
+        raise InputError(f"expected KIND in TOOL, such as `crash in llc`, not {text[:40]!r}")
+    return Shown(found[1].lower(), found[2].lower(), (found[3] or "").strip())
 
 
 def split_options(text: str) -> list[str]:

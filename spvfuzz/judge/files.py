@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from spvfuzz.cases import files
+from spvfuzz.cases.case import Case
 from spvfuzz.errors import InputError, UnsupportedError
 from spvfuzz.judge.check import Judge, Result
 from spvfuzz.judge.routes import choose_routes
@@ -19,13 +21,18 @@ class Request:
     target_env: str | None = None
 
 
+def load_case(path: str | Path, request: Request) -> Case:
+    """Raises InputError or UnsupportedError."""
+    case = files.load(path, request.launch)
+    return replace(case, target_env=(request.target_env or "").lower() or case.target_env)
+
+
 def check_file(judge: Judge, path: str, request: Request) -> Result | str:
     """The result, or one line on why the file cannot be checked."""
     try:
-        case = files.load(path, request.launch)
+        case = load_case(path, request)
     except (InputError, UnsupportedError) as error:
         return str(error)
-    case = replace(case, target_env=(request.target_env or "").lower() or case.target_env)
     try:
         return judge.check(case, choose_routes(judge.toolbox, case, request.routes, request.flags))
     except InputError as error:

@@ -2,11 +2,11 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
-from spvfuzz.cases.case import Case
+from spvfuzz.cases.case import Case, Shown
 from spvfuzz.judge.signatures import names_a_place
 from spvfuzz.reference.compare import Difference
 from spvfuzz.spirv.module import Module
@@ -56,6 +56,15 @@ class Finding:
     @property
     def id(self) -> str:
         return hashlib.sha256(f"{self.kind} {self.tool} {self.signature}".encode(errors="replace")).hexdigest()[:8]
+
+    @property
+    def shown(self) -> Shown:
+        return Shown(self.kind.value, self.tool, self.symptom)
+
+    @property
+    def saved(self) -> Case:
+        """The case as it is written to a file, which says what it shows."""
+        return replace(self.case, shows=self.shown)
 
     def record(self, path: str) -> dict[str, Any]:
         """As `--json` writes a finding that was seen once, in the file at `path`."""

@@ -82,5 +82,5 @@ def reduce_case_file(
         return f"nothing to reduce: {why}"
     finding = result.findings[0]
     reduction = reduce_in(run, judge, finding, _regenerated(finding.case), _parent(judge, finding.case, parent))
-    files.save(reduction.finding.case, out)
+    files.save(reduction.finding.saved, out)
     return reduction

@@ -51,9 +51,14 @@ def record(file: str, result: Result) -> dict[str, Any]:
     }
 
 
+def printable(text: str) -> str:
+    """Without terminal controls."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", " ", text)
+
+
 def _plain(text: str, style: str = "") -> Text:
-    """A tool's words stay words: no markup, and no terminal controls."""
-    return Text(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", " ", text), style)
+    """A tool's words stay words, and never become markup."""
+    return Text(printable(text), style)
 
 
 def _outputs(oracle: Oracle) -> str:

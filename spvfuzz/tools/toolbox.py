@@ -57,6 +57,10 @@ _LIMITS = Limits()
 _log = logging.getLogger(__name__)
 
 
+class NoSuchBuild(InputError):
+    """The path of a user's build leads to no file, as after a commit that does not compile."""
+
+
 def unknown_tool(name: str, known: Iterable[str]) -> InputError:
     names = list(known)
     near = difflib.get_close_matches(name, names, 1)
@@ -75,7 +79,7 @@ def parse_overrides(options: Iterable[str]) -> dict[str, Path]:
         path = Path(os.path.expanduser(text))  # noqa: PTH111 (Path's raises for an unknown user)
         path = Path(shutil.which(text) or path) if not path.is_file() else path
         if not path.is_file():
-            raise InputError(f"--tool {spec}: there is no file {path}")
+            raise NoSuchBuild(f"--tool {spec}: there is no file {path}")
         if spec.partition("@")[0] not in KINDS and not _LIBRARY.search(path.name) and path.suffix != ".toml":
             raise unknown_tool(spec.partition("@")[0], KINDS)
         overrides[spec] = path.absolute()
