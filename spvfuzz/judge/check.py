@@ -116,7 +116,7 @@ class Judge:
         try:
             route = parse_route(str(candidate.route or finding.case.route), candidate.flags)
             if candidate.language is Language.LITMUS or finding.kind in concurrent.KINDS:
-                return _same(finding, self.check(candidate, [route]).findings)
+                return same_among(finding, self.check(candidate, [route]).findings)
             if _only_validators([route]):  # the kind of the finding says whether the candidate has to be valid
                 oracle, outcome = screen(self.toolbox, candidate, self.limits), None
             elif finding.kind is Kind.LATE_DIAGNOSTIC:  # what the kernel computes plays no part
@@ -129,7 +129,7 @@ class Judge:
             found = self.along(oracle, routes).findings
         except (InputError, UnsupportedError):
             return None
-        same = _same(finding, found)
+        same = same_among(finding, found)
         return None if same and outcome and self._vouch(oracle.case) else same
 
     def _voters(self, finding: Finding) -> list[str]:
@@ -188,7 +188,7 @@ class Judge:
             yield [(tool, flags[tool.name]) for tool in tools or ()]
 
 
-def _same(finding: Finding, found: Sequence[Finding]) -> Finding | None:
+def same_among(finding: Finding, found: Sequence[Finding]) -> Finding | None:
     wanted = finding.kind, finding.tool, finding.symptom, finding.culprit
     return next((other for other in found if (other.kind, other.tool, other.symptom, other.culprit) == wanted), None)
 

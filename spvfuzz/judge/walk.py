@@ -69,7 +69,9 @@ def _next(before: Point, stage: Stage) -> Point:
 
 
 class Walk:
-    def __init__(self, toolbox: Toolbox, limits: Limits, oracle: Oracle) -> None:
+    def __init__(self, toolbox: Toolbox, limits: Limits, oracle: Oracle, hasty: bool = False) -> None:
+        """A `hasty` walk does not ask whether a front end should have refused what a later stage fails on."""
+        self._hasty = hasty
         self.toolbox, self.limits, self.oracle = toolbox, limits, oracle
         self.case = oracle.case
         self.env = str(self.case.target_env)
@@ -101,7 +103,7 @@ class Walk:
     def _blame(self, before: Point, stage: Stage, consumer: str | None) -> Point:
         point = self._advance(before, stage, consumer)
         tool, flags = stage
-        if late := self._too_late(before, point):
+        if not self._hasty and (late := self._too_late(before, point)):
             return late
         if point.finding is None or before.artifact is None:
             return point
