@@ -9,8 +9,10 @@ from random import Random
 
 from spvfuzz.campaign import clues
 from spvfuzz.campaign.gaps import Gap
+from spvfuzz.campaign.lessons import draw_flags, lesson
 from spvfuzz.campaign.sources import SOURCES
 from spvfuzz.campaign.statistics import Meter
+from spvfuzz.campaign.steering import Lesson
 from spvfuzz.campaign.streams import Stream
 from spvfuzz.campaign.tasks import BarrenError, Batch, Checked, Hit, Origin
 from spvfuzz.cases import files
@@ -60,7 +62,8 @@ class Fuzzer:
         routes: Sequence[Route]
         if stream:
             rng = Random(origin.seed + origin.mutant)
-            flags = {tool.name: tool.random_flags(rng, case) for tool in stream.tools} | dict(self.flags)
+            flags = {tool.name: draw_flags(tool, rng, case, origin.profile.rarer) for tool in stream.tools}
+            flags.update(self.flags)
             routes = [replace(route, flags=flags) for route in stream.routes]
         else:
             every = dict.fromkeys(route.specs for each in self.streams.values() for route in each.routes)
@@ -108,5 +111,6 @@ class Fuzzer:
                 if case.language is Language.SPIRV
             ),
             weak=tuple((bare(each.stages[-1]), *each.weak) for each in result.routes if each.weak),
+            lesson=lesson(generated, routes[0].flags, result.routes) if generated and stream else Lesson(),
             usage=meter.read(result),
         )

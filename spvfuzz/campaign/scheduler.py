@@ -1,34 +1,51 @@
-"""Decides what to fuzz next: which stream, which seeds, how many bodies a case, and with which features."""
+"""Decides what to fuzz next: which stream, which seeds, how many bodies a case, and with which features.
+
+Where a campaign is not `timed`, nothing here looks at a clock or at measured CPU, so that it repeats exactly.
+"""
 
 import hashlib
 import logging
-from collections.abc import Sequence
+import math
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from spvfuzz.campaign.corpus import Corpus
+from spvfuzz.campaign.packing import Packing
 from spvfuzz.campaign.steering import Steering
 from spvfuzz.campaign.store import Store
 from spvfuzz.campaign.streams import Stream
 from spvfuzz.campaign.tasks import Batch, Checked, Origin
 from spvfuzz.errors import SetupError
+from spvfuzz.generate.features import FEATURES, Profile
 from spvfuzz.kernel.tree import Dialect
 from spvfuzz.tools.opencl import Driver
 
-_BATCH = 4  # cases
+_BATCH, _LARGEST_BATCH = 4, 256  # cases
 _HOPELESS = 60  # cases in a row without a verdict, after which a stream is given up
-_DRIVER_COST = 5  # a body on a driver, in bodies on other tools
+_BODY_SECONDS, _ON_DRIVER = 0.02, 5  # what a body is taken to cost where CPU is not measured, and a factor on that
 _CHECKED_FIRST = 32  # corpus files; the rest of a large corpus takes turns with the streams
+_MEMORY = 20.0  # CPU seconds of a stream for which its news counts; later, a third of all that it has spent
+_MOST_BOOST = 4.0  # on a stream's share, up or down
 _log = logging.getLogger(__name__)
 
 
 @dataclass
 class _Account:
     stream: Stream
-    spent: float = 0  # CPU seconds; in a campaign of so many cases, which should repeat exactly, an estimate
+    packing: Packing
+    spent: float = 0  # CPU seconds
+    turn: float = 0  # the same, divided by the share that it had at the time
     mutating: float = 0  # the part of `spent` that went to mutants
     batches: int = 0
-    failing: float = 0  # the recent share of cases that ended in a finding
+    news: float = 0  # recent new signatures
+    recent: float = 0  # and the CPU seconds that they took
+    mutant_seconds: float | None = None  # what the last ones took, each
     fruitless: int = 0
+
+    @property
+    def rate(self) -> float:
+        return (self.news + 1) / (self.recent + _MEMORY / 4)
 
 
 class Scheduler:
@@ -36,48 +53,69 @@ class Scheduler:
         self, store: Store, streams: Sequence[Stream], corpus: Corpus, mutants: float, seed: int, timed: bool
     ) -> None:
         self._store, self._seed, self._timed = store, seed, timed
-        self._accounts = {stream.key: _Account(stream) for stream in streams}
+        self._accounts = {each.key: _Account(each, Packing(each.bodies, each.most_bodies)) for each in streams}
         self._steering = Steering(store.get("weights", {}))
         self._corpus, self._mutants, self._turns = corpus, mutants, 0
+        self._signatures: set[str] = set()
 
-    def next_batch(self, most_bodies: float, deadline: float, running: Sequence[Batch]) -> Batch:
-        """Its seeds are on disk as taken before it is handed out, so that none is ever run twice."""
+    def next_batch(
+        self,
+        most_bodies: float,
+        deadline: float,
+        running: Sequence[Batch],
+        among: Collection[str] | None = None,
+        seconds: float = 0,
+    ) -> Batch | None:
+        """Its seeds are on disk as taken before it is handed out, so that none is ever run twice.
+
+        It is of one of the streams `among`, or None if none of those is left. It takes about `seconds` of CPU.
+        """
+        accounts = [account for key, account in self._accounts.items() if among is None or key in among]
+        if not accounts:
+            return None
         self._turns += 1
         if self._corpus.unchecked and (self._turns <= _CHECKED_FIRST or self._turns % _BATCH):
             return Batch(None, (Origin(self._corpus.unchecked.pop()),), deadline)
+        busy = Counter(batch.stream for batch in running) if self._timed else Counter()
 
-        def used(account: _Account) -> float:
-            busy = sum(batch.stream == account.stream.key for batch in running) if self._timed else 0
-            return (account.spent + busy * (account.spent + 1) / (account.batches + 1)) / account.stream.share
+        def turn(account: _Account) -> float:
+            usual = (account.turn + 1 / account.stream.share) / (account.batches + 1)
+            return account.turn + busy[account.stream.key] * usual
 
-        account = min(self._accounts.values(), key=used)
+        account = min(accounts, key=turn)
         stream = account.stream
-        weights = self._steering.weights_for([tool.name for tool in stream.tools], stream.language)
-        own = stream.profile.weights
-        weights = {name: own.get(name, 1) * weights.get(name, 1) for name in {*own, *weights}}
-        profile = replace(stream.profile, weights=weights)
-        # One failing body hides the others in its compile.
-        bodies = max(1, round(stream.bodies * (1 - account.failing)))
         mutating = account.mutating < self._mutants * account.spent or self._mutants == 1
         mutating &= isinstance(stream.language, Dialect)
-        bodies = 1 if mutating else bodies
-        counter = f"next {self._seed} {stream.key}"
+        bodies = 1 if mutating else account.packing.choose() if "bodies" in stream.adapt else stream.bodies
+        each = account.mutant_seconds if mutating else account.packing.seconds(bodies)
+        count = min(max(1, round(seconds / each)), _LARGEST_BATCH) if seconds and each else _BATCH
+        origins = self._origins(stream, count, bodies, most_bodies)
+        if not self._timed:
+            on_driver = any(isinstance(tool, Driver) for tool in stream.tools)
+            weight = len(origins) * (stream.bodies if mutating else bodies) * (_ON_DRIVER if on_driver else 1)
+            self._spend(account, weight * _BODY_SECONDS, mutating)
+        return Batch(stream.key, tuple(self._mutated(origins) if mutating else origins), deadline)
+
+    def _profile(self, stream: Stream) -> Profile:
+        if "features" not in stream.adapt:
+            return stream.profile
+        steered = self._steering.weights_for(stream.specs, stream.language)
+        weights = dict(stream.profile.weights)
+        weights.update((name, weights.get(name, 1) * weight) for name, weight in steered.items() if name in FEATURES)
+        rarer = {name: weight for name, weight in steered.items() if name not in FEATURES}
+        return replace(stream.profile, weights=weights, rarer=rarer)
+
+    def _origins(self, stream: Stream, count: int, bodies: int, most_bodies: float) -> list[Origin]:
+        counter, profile = f"next {self._seed} {stream.key}", self._profile(stream)
         start = self._store.get(counter, 0)
         origins: list[Origin] = []
-        while len(origins) < _BATCH and most_bodies > 0:
-            digest = hashlib.sha256(f"{counter} {start + len(origins)}".encode()).digest()
-            origins.append(
-                Origin(None, stream.language, int.from_bytes(digest[:6]), int(min(bodies, most_bodies)), profile)
-            )
+        while len(origins) < count and most_bodies > 0:
+            seed = int.from_bytes(hashlib.sha256(f"{counter} {start + len(origins)}".encode()).digest()[:6])
+            origins.append(Origin(None, stream.language, seed, int(min(bodies, most_bodies)), profile))
             most_bodies -= bodies
         self._store.put(counter, start + len(origins))
         self._store.commit()
-        if not self._timed:
-            on_driver = any(isinstance(tool, Driver) for tool in stream.tools)
-            cost = len(origins) * (stream.bodies if mutating else bodies) * (_DRIVER_COST if on_driver else 1)
-            account.spent += cost
-            account.mutating += cost * mutating
-        return Batch(stream.key, tuple(self._mutated(origins) if mutating else origins), deadline)
+        return origins
 
     def _mutated(self, origins: list[Origin]) -> list[Origin]:
         """Mutants of one parent, which is mostly one of the user's files, or else a seed or a generated case."""
@@ -94,11 +132,28 @@ class Scheduler:
             for one in origins
         ]
 
+    def _spend(self, account: _Account, seconds: float, mutating: bool) -> None:
+        """A stream that finds new signatures faster than the others do pays less for its time."""
+        boost = 1.0
+        if "share" in account.stream.adapt:
+            others = self._accounts.values()
+            usual = sum(each.rate * each.stream.share for each in others) / sum(each.stream.share for each in others)
+            boost = min(max(account.rate / usual, 1 / _MOST_BOOST), _MOST_BOOST)
+        account.turn += seconds / (account.stream.share * boost)
+        account.spent += seconds
+        account.mutating += seconds * mutating
+        account.batches += 1
+        kept = math.exp(-seconds / max(_MEMORY, account.spent / 3))
+        account.news, account.recent = account.news * kept, account.recent * kept + seconds
+
     def charge(self, batch: Batch, seconds: float) -> None:
         if self._timed and (account := self._accounts.get(batch.stream or "")):
-            account.spent += seconds
-            account.mutating += seconds * bool(batch.origins[0].mutate)
-            account.batches += 1
+            first, each = batch.origins[0], seconds / len(batch.origins)
+            self._spend(account, seconds, bool(first.mutate))
+            if first.mutate:
+                account.mutant_seconds = each
+            else:
+                account.packing.charge(first.bodies, each)
 
     def observe(self, batch: Batch, checked: Checked) -> None:
         origin = checked.origin
@@ -107,19 +162,28 @@ class Scheduler:
         if origin.file and checked.unfit:
             self._corpus.skip(origin.file, *checked.unfit)
         account = self._accounts.get(batch.stream or "")
-        # Mutants say nothing of the generator's features. Where there are only mutants, they must still get verdicts.
-        if account is None or (origin.mutate and self._mutants < 1):
+        if account is None:
             return
-        account.failing += (bool(checked.hits) - account.failing) / 20
-        outcomes = [*((hit.tool, hit.bucket) for hit in checked.hits), *checked.declined]
-        stream = account.stream
-        if turned := self._steering.observe(stream.key, stream.language, checked.features, outcomes):
-            _log.info("for %s on %s, turning down the feature %s", turned[0], stream.language, turned[1])
-            self._store.put("weights", self._steering.weights)
+        for hit in checked.hits:
+            account.news += hit.bucket not in self._signatures
+            self._signatures.add(hit.bucket)
+        if checked.lesson.bodies:
+            self._learn(account, checked)
         if checked.routes:
             account.fruitless = 0
-        else:
+        elif not origin.mutate or self._mutants == 1:  # where there are only mutants, they must get verdicts
             self.failed(batch, checked.error or ": ".join(next(iter(checked.declined), ())))
+
+    def _learn(self, account: _Account, checked: Checked) -> None:
+        language = account.stream.language
+        account.packing.observe(checked.lesson.bodies, bool(checked.lesson.failures))
+        if "features" not in account.stream.adapt:
+            return
+        for failure, name in self._steering.observe(language, checked.lesson):
+            _log.info("for %s on %s, turning down `%s`, after %s", failure.tool, language, name, failure.signature)
+            self._store.put("weights", self._steering.weights)
+            # Behind a signature that many faults share, each new cause is news.
+            account.news += failure.general and bool(checked.hits)
 
     def failed(self, batch: Batch, reason: str) -> None:
         """Raises SetupError when the last stream has been given up."""

@@ -4,7 +4,7 @@ import difflib
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 
@@ -16,6 +16,7 @@ from spvfuzz.generate.features import check_names
 from spvfuzz.shipped import shipped
 
 _MAX_BYTES = 1 << 20
+Adaptable = Literal["share", "bodies", "features"]
 
 
 class StreamSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -23,6 +24,7 @@ class StreamSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     routes: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]  # each case takes all of them
     share: Annotated[float, msgspec.Meta(gt=0, le=1e6)] = 1  # of the CPU time
     bodies: Annotated[int, msgspec.Meta(ge=1, le=MOST_BODIES)] | None = None  # in one compile
+    adapt: tuple[Adaptable, ...] = get_args(Adaptable)  # what the campaign may tune as it runs
     without: tuple[str, ...] = ()  # features
     if_installed: bool = False  # leave the stream out rather than install or miss a tool
 

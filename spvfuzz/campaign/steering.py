@@ -1,69 +1,154 @@
-"""Turns down the features that keep leading to the same outcome, so that the faults behind it can surface."""
+"""Turns down what keeps leading a tool to a known failure, so that the faults behind it can surface.
+
+What can be turned down is a feature, an ingredient or a flag. The suspects of a failure are those of its case. One is
+convicted when it turns up in a signature's failures far more often than in the cases that the tool passes. Its weight
+then falls with each further failure and rises with each pass, so a wrong conviction does not last.
+"""
 
 import math
+import zlib
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
-_TOO_OFTEN = 0.02  # the share of cases that one known outcome may take
-_FEWEST_HITS = 6
-_SURPRISE = 8.0  # nats: among some 150 features, chance alone gets this far about once in a hundred tries
-_STEP, _FLOOR = 0.25, 0.02
+import numpy as np
+
+_SLOTS = 1 << 18  # names are counted by their hash, which keeps reports small and the coordinator quick
+_OWN_SHARE = 0.6  # of a signature's failures, the share that one cause is assumed to have
+_PROOF = 7.0  # nats
+_FEWEST_FAILURES = 2
+_TOO_OFTEN = 0.12  # of the cases that have a suspect, the share that must fail before it is worth giving up
+_CONVICTED, _FAILED, _PASSED, _FLOOR = 0.04, 0.25, 1.4, 0.002  # a weight, two factors on it, and its least
+_MOST_SUSPECTS = 4000  # kept for one signature
+
+
+@lru_cache(maxsize=1 << 16)
+def _slot(name: str) -> int:
+    return zlib.crc32(name.encode(errors="replace")) % _SLOTS
+
+
+@dataclass(frozen=True)
+class Failure:
+    tool: str  # the last that ran, as the route names it
+    signature: str
+    throughout: tuple[str, ...]  # suspects that belong to the whole case: features and flags
+    inside: tuple[str, ...]  # those of the code that may be at fault
+    bodies: float  # how much code that is
+    general: bool = False  # many faults may share the signature
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What one generated case says about its tools."""
+
+    passed: tuple[str, ...] = ()  # tools
+    failures: tuple[Failure, ...] = ()
+    counts: bytes = b""  # the slots of the case's names, then how many bodies have each
+    bodies: int = 0
+
+
+def counted(throughout: Collection[str], bodies: Sequence[Collection[str]]) -> bytes:
+    counts: Counter[int] = Counter()
+    for names in (throughout, *bodies):
+        counts.update(map(_slot, names))
+    return np.array([list(counts), list(counts.values())], np.uint32).tobytes()
 
 
 @dataclass
-class _Tally:
-    cases: int = 0
-    features: Counter[str] = field(default_factory=Counter)
+class _Dossier:
+    """Of one signature."""
 
-    def add(self, features: Collection[str]) -> None:
-        self.cases += 1
-        self.features.update(features)
+    since: int  # the cases that the tool had passed when it first came up
+    scores: dict[str, tuple[float, int]] = field(default_factory=dict)  # the evidence, and the failures that gave it
+    convicted: set[str] = field(default_factory=set)
 
 
-def _surprise(share: float, usual: float, count: int) -> float:
-    """Chernoff's exponent for seeing a feature in `share` of `count` cases, where `usual` is expected."""
-    if share <= usual or usual <= 0:
-        return 0
-    rest = (1 - share) * math.log((1 - share) / (1 - usual)) if share < 1 else 0
-    return count * (share * math.log(share / usual) + rest)
+class _Record:
+    """Of one tool, in one language."""
+
+    def __init__(self, weights: dict[str, float]) -> None:
+        self._weights = weights
+        self._cases = self._bodies = 0  # that passed
+        self._cases_with, self._bodies_with = np.zeros(_SLOTS, np.uint32), np.zeros(_SLOTS, np.uint32)
+        self._credited = dict.fromkeys(weights, 0)  # the passes that a weight already reflects
+        self._dossiers: dict[str, _Dossier] = {}
+
+    def passed(self, lesson: Lesson) -> None:
+        slots, bodies = np.frombuffer(lesson.counts, np.uint32).reshape(2, -1)
+        slots = slots.astype(np.intp)
+        self._cases += 1
+        self._bodies += lesson.bodies
+        self._cases_with[slots] += 1
+        self._bodies_with[slots] += bodies
+
+    def weights(self) -> dict[str, float]:
+        passes = self._cases_with[[_slot(name) for name in self._credited]].tolist()
+        for (name, credited), count in zip(list(self._credited.items()), passes, strict=True):
+            if count > credited:
+                self._credited[name] = count
+                self._weights[name] *= _PASSED ** min(count - credited, 50)
+                if self._weights[name] >= 1:
+                    del self._weights[name], self._credited[name]
+        return self._weights
+
+    def _chances(self, failure: Failure) -> dict[str, float]:
+        """For each suspect, how likely it was to be there if it has nothing to do with the failure."""
+        in_case = (self._cases_with[[_slot(name) for name in failure.throughout]] + 1) / (self._cases + 2)
+        in_body = (self._bodies_with[[_slot(name) for name in failure.inside]] + 0.5) / (self._bodies + 2)
+        in_code = 1 - (1 - np.minimum(in_body, 1)) ** failure.bodies
+        return dict(zip((*failure.throughout, *failure.inside), (*in_case.tolist(), *in_code.tolist()), strict=True))
+
+    def failed(self, failure: Failure) -> str | None:
+        """Gives the suspect that this failure convicts, if any."""
+        dossier = self._dossiers.setdefault(failure.signature, _Dossier(self._cases))
+        chances, weights = self._chances(failure), self.weights()
+        if known := sorted(dossier.convicted & weights.keys() & chances.keys()):
+            name = min(known, key=chances.__getitem__)
+            weights[name] = max(_FLOOR, weights[name] * _FAILED)
+            return None
+        # A running sum of log-likelihood ratios that never goes below zero (Page's CUSUM).
+        own = _OWN_SHARE / 2 if failure.general else _OWN_SHARE
+        absent, scores = math.log(1 - own), dossier.scores
+        kept = {name: (score + absent, seen) for name, (score, seen) in scores.items() if score + absent > 0}
+        candidates = []
+        for name, chance in chances.items():
+            score, seen = scores.get(name, (0, 0))
+            score, seen = kept[name] = score + math.log(own / chance + 1 - own), seen + 1
+            if score >= _PROOF and seen >= max(_FEWEST_FAILURES, _TOO_OFTEN * chance * (self._cases - dossier.since)):
+                candidates.append((round(score), len(name), name))  # of equals, the narrowest
+        if len(kept) > _MOST_SUSPECTS:
+            kept = dict(sorted(kept.items(), key=lambda item: -item[1][0])[: _MOST_SUSPECTS // 2])
+        dossier.scores = kept
+        if not candidates:
+            return None
+        name = max(candidates)[2]
+        dossier.scores = {other: entry for other, entry in kept.items() if other not in chances}
+        dossier.convicted.add(name)
+        weights[name] = min(_CONVICTED, weights.get(name, 1))
+        self._credited[name] = int(self._cases_with[_slot(name)])
+        return name
 
 
 class Steering:
     def __init__(self, weights: dict[str, dict[str, float]]) -> None:
-        self.weights = weights  # for each tool and language
-        self._all: defaultdict[str, _Tally] = defaultdict(_Tally)
-        self._hits: defaultdict[str, defaultdict[str, _Tally]] = defaultdict(lambda: defaultdict(_Tally))
+        self.weights = defaultdict(dict, weights)  # for each tool and language
+        self._records: dict[str, _Record] = {}
+
+    def _record(self, tool: str, language: str) -> _Record:
+        key = f"{tool} {language}"
+        return self._records.get(key) or self._records.setdefault(key, _Record(self.weights[key]))
 
     def weights_for(self, tools: Iterable[str], language: str) -> dict[str, float]:
         lowest: dict[str, float] = {}
         for tool in tools:
-            for feature, weight in self.weights.get(f"{tool} {language}", {}).items():
-                lowest[feature] = min(weight, lowest.get(feature, 1))
+            for name, weight in self._record(tool, language).weights().items():
+                lowest[name] = min(weight, lowest.get(name, 1))
         return lowest
 
-    def observe(
-        self, stream: str, language: str, features: Collection[str], outcomes: Iterable[tuple[str, str]]
-    ) -> tuple[str, str] | None:
-        """Take in a case and its outcomes, each a tool and a signature. Gives the tool and feature turned down."""
-        everything = self._all[stream]
-        everything.add(features)
-        for tool, signature in outcomes:
-            hits = self._hits[stream][f"{tool} {signature}"]
-            hits.add(features)
-            if hits.cases < max(_FEWEST_HITS, _TOO_OFTEN * everything.cases):
-                continue
-            weights = self.weights.setdefault(f"{tool} {language}", {})
-            surprise, feature = max(
-                (
-                    (_surprise(seen / hits.cases, everything.features[name] / everything.cases, hits.cases), name)
-                    for name, seen in hits.features.items()
-                    if weights.get(name, 1) > _FLOOR
-                ),
-                default=(0, ""),
-            )
-            if surprise >= _SURPRISE:
-                weights[feature] = max(_FLOOR, weights.get(feature, 1) * _STEP)
-                del self._hits[stream][f"{tool} {signature}"]
-                return tool, feature
-        return None
+    def observe(self, language: str, lesson: Lesson) -> list[tuple[Failure, str]]:
+        """Gives each failure that led to a conviction, with what is now turned down."""
+        for tool in lesson.passed:
+            self._record(tool, language).passed(lesson)
+        verdicts = ((failure, self._record(failure.tool, language).failed(failure)) for failure in lesson.failures)
+        return [(failure, name) for failure, name in verdicts if name]

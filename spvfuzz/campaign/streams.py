@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from msgspec.structs import replace as changed
 
-from spvfuzz.campaign.settings import Settings, StreamSettings
+from spvfuzz.campaign.settings import Adaptable, Settings, StreamSettings
 from spvfuzz.campaign.sources import SOURCES, languages_for
 from spvfuzz.errors import InputError, SetupError
 from spvfuzz.generate.features import FEATURES, SPIRV_VERSIONS, Profile
@@ -23,7 +24,7 @@ from spvfuzz.tools.tool import Tool
 from spvfuzz.tools.toolbox import Toolbox
 
 _EVERY_DRIVER = "drivers"
-# Bodies in one compile. Packing spreads a tool's start-up cost, except where compile time grows faster than the code.
+# Bodies in one compile, until packing.py has measured better.
 _PACKING = {"spirv-opt": 8, "pocl": 8, "intel": 8, "rusticl": 1, "clspv": 1, "mlir": 1}
 _USUAL_PACKING = 4
 # What a driver must claim for a feature to be generated: any one of the names.
@@ -51,11 +52,17 @@ class Stream:
     tools: tuple[Tool, ...]
     profile: Profile
     share: float
-    bodies: int
+    bodies: int  # in one compile, at first
+    most_bodies: int | None
+    adapt: tuple[Adaptable, ...]
 
-    @property
+    @cached_property
     def key(self) -> str:
         return " ".join([self.language, *map(str, self.routes)])
+
+    @cached_property
+    def specs(self) -> list[str]:
+        return sorted({spec for route in self.routes for spec in route.specs})
 
 
 def _sample(language: Dialect) -> Job:
@@ -105,7 +112,7 @@ def _source_stream(toolbox: Toolbox, wish: StreamSettings) -> Stream | None:
     suited = filter(source.suits, map(parse_route, wish.routes))
     chains = [(route, chain) for route in suited if (chain := _tools_on(toolbox, route, source.like))]
     routes, tools = tuple(route for route, _ in chains), tuple(tool for _, chain in chains for tool in chain)
-    return Stream(wish.language.lower(), routes, tools, Profile(), wish.share, 1) if routes else None
+    return Stream(wish.language.lower(), routes, tools, Profile(), wish.share, 1, 1, wish.adapt) if routes else None
 
 
 def _stream(toolbox: Toolbox, wish: StreamSettings, target_env: str | None) -> Stream | None:
@@ -126,7 +133,7 @@ def _stream(toolbox: Toolbox, wish: StreamSettings, target_env: str | None) -> S
         profile = _within_claims(profile, language, tool) if isinstance(tool, OpenCL) else tool.narrow(profile)
     packing = [_PACKING.get(tool.name, _USUAL_PACKING) for tool in tools]
     bodies = wish.bodies or min(packing, default=_USUAL_PACKING)
-    return Stream(language, routes, tools, profile, wish.share, bodies) if routes else None
+    return Stream(language, routes, tools, profile, wish.share, bodies, wish.bodies, wish.adapt) if routes else None
 
 
 def _each_driver(toolbox: Toolbox, wishes: Sequence[StreamSettings]) -> Iterator[StreamSettings]:

@@ -7,6 +7,7 @@ from spvfuzz.campaign.gaps import Gap
 from spvfuzz.campaign.records import Filed
 from spvfuzz.campaign.sources import SOURCES
 from spvfuzz.campaign.statistics import Usage
+from spvfuzz.campaign.steering import Lesson
 from spvfuzz.cases import files
 from spvfuzz.cases.case import Case
 from spvfuzz.errors import SpvfuzzError
@@ -111,6 +112,7 @@ class Checked:
     unfit: tuple[str, str] | None = None  # the kind of reason why a file or a parent was skipped, and the reason
     weak: tuple[tuple[str, int, int], ...] = ()  # a driver, the weak outcomes that it showed, and those allowed
     usage: Usage = field(default_factory=Usage)
+    lesson: Lesson = field(default_factory=Lesson)
 
 
 @dataclass(frozen=True)

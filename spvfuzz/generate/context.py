@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from spvfuzz.kernel.types import BOOL, INT, UINT, Array, Num, Pointer, Space, St
 _PREFIXES = {Array: "a", Struct: "s", Pointer: "p"}
 _BUDGET = 12  # productions a body; with its temporaries and outputs that makes 20 statements or more
 _RISKS = 2  # each unguarded operation costs some work-items their inputs
+_PATIENCE = 60  # statements of a body that may be taken back; some ingredients cannot be done without
 _LOCAL_MEMORY = 16 << 10  # bytes: what Vulkan promises
 
 
@@ -39,6 +40,14 @@ class Scope:
     digest: Var | None = None  # in a function, takes in the values that nothing else reads
 
 
+class Mark(NamedTuple):
+    """All that a production may change, as it was. To its lists it only adds."""
+
+    lengths: list[tuple[list[Any], int]]
+    sets: list[tuple[set[str], set[str]]]
+    allowances: tuple[int, int, int, int]
+
+
 class Context:
     def __init__(
         self, choices: Choices, target: Target, features: frozenset[str], grid: Grid, productions: Lottery[Any]
@@ -58,6 +67,7 @@ class Context:
         self.fixed: set[str] = set()  # variables that must not be assigned
         self.anchors: set[str] = set()  # private variables that live as long as any pointer can
         self.pointed_at: set[str] = set()  # anchors whose address has been taken
+        self.avoided: set[str] = set()  # ingredients
         self.risks = _RISKS if "unguarded" in features else 0
         self.local_memory = _LOCAL_MEMORY
         self.value_arguments = 4
@@ -68,7 +78,7 @@ class Context:
         """A body keeps mostly to a few types, so that its results feed one another."""
         choices, menu = self.choices, self.menu
         self.scope = Scope(in_kernel=True, uniform=True)
-        self.budget = _BUDGET
+        self.budget, self.patience = _BUDGET, _PATIENCE
         self.structs: list[Struct] = []
         self.functions: list[Function] = []
         plain = [type for type in menu.scalars if not type.is_bit_int]
@@ -92,6 +102,27 @@ class Context:
         state.update(fields)
         yield
         state.update(before)
+
+    def mark(self) -> Mark:
+        scope = self.scope
+        lists: list[list[Any]] = [scope.stmts, scope.prologue, scope.variables, scope.everywhere]
+        lists += self.definitions, self.structs, self.functions
+        return Mark(
+            [(each, len(each)) for each in lists],
+            [(each, each.copy()) for each in (self.unread, self.fixed, self.anchors, self.pointed_at)],
+            (self.budget, self.risks, self.local_memory, self.value_arguments),
+        )
+
+    def written_since(self, mark: Mark) -> list[Stmt]:
+        return [stmt for stmts, length in mark.lengths[:2] for stmt in stmts[length:]]
+
+    def take_back(self, mark: Mark) -> None:
+        for each, length in mark.lengths:
+            del each[length:]
+        for names, before in mark.sets:
+            names.clear()
+            names.update(before)
+        self.budget, self.risks, self.local_memory, self.value_arguments = mark.allowances
 
     def name(self, prefix: str) -> str:
         self._names += 1

@@ -182,6 +182,7 @@ class Profile:
     spirv_versions: tuple[Version, ...] = SPIRV_VERSIONS
     address_bits: tuple[int, ...] = (64, 64, 64, 32)  # one is picked
     max_work_group_size: int = 64
+    rarer: Mapping[str, float] = field(default_factory=dict)  # the chance that a case may have an ingredient
 
     def __post_init__(self) -> None:
         check_names([*self.without, *self.weights])

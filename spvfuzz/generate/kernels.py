@@ -1,6 +1,7 @@
 """Draws a whole kernel: its target, launch and bodies."""
 
 from collections.abc import Collection
+from functools import partial
 from math import prod
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from spvfuzz.generate.choices import Choices
 from spvfuzz.generate.context import Context
 from spvfuzz.generate.features import Profile, choose
 from spvfuzz.generate.outputs import observe_last_values
-from spvfuzz.generate.productions import allowed_by, statements
+from spvfuzz.generate.productions import allowed_by, attempt, statements
 from spvfuzz.kernel.tree import Block, Dialect, Grid, Kernel
 from spvfuzz.kernel.types import VOID
 from spvfuzz.kernel.walk import statements as walk_statements
@@ -34,6 +35,7 @@ def draft(choices: Choices, dialect: Dialect, bodies: int, features: Collection[
     """A kernel that is valid and ends. It is defined too, but for some inputs of the risky bodies."""
     target, chosen = choose(choices, dialect, profile, features)
     context = Context(choices, target, chosen, _grid(choices, chosen, profile), allowed_by(chosen))
+    context.avoided = {name for name, chance in sorted(profile.rarer.items()) if not choices.chance(chance)}
     blocks, risky = [], []
     for number in range(bodies):
         risks = context.risks
@@ -56,13 +58,15 @@ def _grid(choices: Choices, features: frozenset[str], profile: Profile) -> Grid:
 def _body(context: Context, is_last: bool) -> Block:
     context.begin_body()
     scope = context.scope
-    computing.compute(context)
+    while not attempt(context, computing.compute):
+        pass
     while context.budget > 0 or _count(context) < MIN_STATEMENTS:
         # Returning from the kernel skips all that follows, so only the end of the last body may.
         if is_last and context.budget == 3 and "early-return" in context.features:
             scope.uniform, scope.result = False, VOID
         statements(context, 1)
-    observe_last_values(context, scope.variables + scope.everywhere)
+    for var in scope.variables + scope.everywhere:
+        attempt(context, partial(observe_last_values, variables=[var]))
     return Block((*scope.prologue, *scope.stmts))
 
 

@@ -10,7 +10,7 @@ from spvfuzz.generate.choices import Choices
 from spvfuzz.kernel.operations import OPERATIONS
 from spvfuzz.kernel.operations.row import COUNTS, LETTERS, Operation, Signature, bit_ints, numbers
 from spvfuzz.kernel.tree import Dialect
-from spvfuzz.kernel.types import BOOL, Num, Pointer, Type, parts
+from spvfuzz.kernel.types import BOOL, Num, Pointer, Type, by_type, parts
 
 T = TypeVar("T")
 
@@ -43,7 +43,7 @@ class Entry(NamedTuple):
     signatures: list[tuple[int, Signature]]  # each with its traits
 
 
-@cache
+@by_type
 def traits(type: Type) -> int:
     """A set, as bits, of the scalar types and vector lengths that a type involves."""
     if isinstance(type, Pointer):

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from enum import Enum, auto
-from functools import cache
 
 from spvfuzz.generate.context import Context
 from spvfuzz.kernel.build import deref, member
 from spvfuzz.kernel.tree import Expr, Index, Slot, Var, in_memory
-from spvfuzz.kernel.types import Array, Num, Pointer, Space, Struct, Type, parts
+from spvfuzz.kernel.types import Array, Num, Pointer, Space, Struct, Type, by_type, parts
 
 Indexer = Callable[[Context, int], Expr]  # makes an index below a bound
 _WRITABLE = (Space.REGISTER, Space.PRIVATE, Space.STATIC, Space.GENERIC)  # a generic pointer that is kept is private
@@ -19,7 +18,7 @@ class Use(Enum):
     ADDRESS = auto()
 
 
-@cache
+@by_type
 def reachable(type: Type, use: Use) -> tuple[Type, ...]:
     """The types of all that can be reached from a place of this type, itself first."""
     inner = parts(type)
@@ -33,7 +32,7 @@ def reachable(type: Type, use: Use) -> tuple[Type, ...]:
     return tuple(dict.fromkeys((type, *(found for part in inner for found in reachable(part, use)))))
 
 
-@cache
+@by_type
 def _reaches(type: Type, wanted: Type, use: Use) -> bool:
     return wanted in reachable(type, use)
 
@@ -90,7 +89,7 @@ def leaves(place: Expr) -> Iterator[Expr]:
             yield from leaves(member(place, position))
 
 
-@cache
+@by_type
 def needs_memory(type: Type) -> bool:
     """A union's other members are reached only through a pointer."""
     return (isinstance(type, Struct) and type.union) or any(map(needs_memory, parts(type)))

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from spvfuzz.generate.context import Context, Scope
+from spvfuzz.generate.ingredients import ingredients
 from spvfuzz.generate.menu import Lottery
 from spvfuzz.generate.outputs import observe_last_values
 from spvfuzz.kernel.tree import Block
@@ -50,14 +51,34 @@ def allowed_by(features: frozenset[str]) -> Lottery[Production]:
     return Lottery((found, found.weight) for found in _in_order() if features.issuperset(found.features))
 
 
+def attempt(context: Context, write: Write) -> bool:
+    """Write, and take it back if it has an ingredient that the case avoids, for as long as patience lasts."""
+    if not context.avoided or context.patience <= 0:
+        write(context)
+        return True
+    mark = context.mark()
+    write(context)
+    defined = {definition.name: definition for definition in context.definitions}
+    if context.avoided.isdisjoint(ingredients(context.written_since(mark), defined)):
+        return True
+    context.take_back(mark)
+    context.patience -= 1
+    return False
+
+
+def _any_production(context: Context) -> None:
+    chosen = context.productions.draw(context.choices)
+    while not chosen.fits(context.scope):
+        chosen = context.productions.draw(context.choices)
+    context.budget -= 1
+    chosen.write(context)
+
+
 def statements(context: Context, count: int) -> None:
     """Add statements until `count` productions have been used, or the body has had its share."""
     for _ in range(count):
-        chosen = context.productions.draw(context.choices)
-        while not chosen.fits(context.scope):
-            chosen = context.productions.draw(context.choices)
-        context.budget -= 1
-        chosen.write(context)
+        while not attempt(context, _any_production):
+            pass
         if context.budget <= 0:
             return
 

@@ -5,13 +5,14 @@ several times faster, which is most of what generating and printing do.
 """
 
 from enum import StrEnum
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal
 
 import msgspec
 import numpy as np
 
 Kind = Literal["b", "s", "u", "f"]  # boolean, signed, unsigned, float
+by_type = lru_cache(maxsize=1 << 13)  # every case has new structs, so an unbounded cache would grow all night
 
 
 class Space(StrEnum):
@@ -124,7 +125,7 @@ def c_name(type: Num) -> str:
     return name if type.count == 1 else f"{name}{type.count}"
 
 
-@cache
+@by_type
 def parts(type: Type) -> tuple[Type, ...]:
     """The types of the members, elements, columns or components; none for a scalar or a pointer."""
     if isinstance(type, Num):
@@ -136,12 +137,12 @@ def parts(type: Type) -> tuple[Type, ...]:
     return (type.column,) * type.count if isinstance(type, Matrix) else ()
 
 
-@cache
+@by_type
 def holds_pointer(type: Type) -> bool:
     return isinstance(type, Pointer) or any(map(holds_pointer, parts(type)))
 
 
-@cache
+@by_type
 def alignment(type: Type) -> int:
     """In bytes, for a type that holds no pointer or boolean."""
     if isinstance(type, Num):
@@ -149,7 +150,7 @@ def alignment(type: Type) -> int:
     return 1 if isinstance(type, Struct) and type.packed else max(map(alignment, parts(type)))
 
 
-@cache
+@by_type
 def size(type: Type) -> int:
     """In bytes, for a type that holds no pointer or boolean. A 3-vector takes the room of four."""
     if isinstance(type, Num):
@@ -158,7 +159,7 @@ def size(type: Type) -> int:
     return end + -end % alignment(type)
 
 
-@cache
+@by_type
 def offsets(type: Type) -> tuple[int, ...]:
     """Where each of the parts starts."""
     found, end = [], 0

@@ -1,9 +1,6 @@
-from random import Random
-
 import pytest
 
 from spvfuzz.campaign.settings import load_settings
-from spvfuzz.campaign.steering import Steering
 from spvfuzz.campaign.streams import plan
 from spvfuzz.errors import InputError
 from spvfuzz.shipped import shipped
@@ -62,17 +59,3 @@ def test_an_own_build_leaves_the_routes_through_it():
         assert [key.split()[1] for key in keys(toolbox)] == ["spirv-opt@mine"] * 2 + ["clang,llvm-spirv,spirv-opt@mine"]
     with Toolbox({"llc": find("llc").path}) as toolbox:
         assert keys(toolbox) == ["opencl-c clang,llc"]
-
-
-def test_the_feature_behind_a_frequent_fault_is_turned_down_for_that_tool_only():
-    rng, steering, late_hits = Random(1), Steering({}), 0
-    for number in range(1000):
-        weights = steering.weights_for(["spirv-opt"], "c")
-        features = {f"f{index}" for index in range(140) if rng.random() < 0.5 * weights.get(f"f{index}", 1)}
-        hit = "f7" in features and rng.random() < 0.6
-        late_hits += hit and number >= 500
-        noise = [("clang", "anything")] * (rng.random() < 0.01)
-        steering.observe("stream", "c", features, [("spirv-opt", "crash")] * hit + noise)
-    assert set(steering.weights_for(["spirv-opt"], "c")) == {"f7"}
-    assert steering.weights_for(["clang"], "c") == {}
-    assert late_hits < 15  # of 150 without steering

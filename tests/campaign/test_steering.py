@@ -1,0 +1,96 @@
+from random import Random
+
+import pytest
+
+from spvfuzz.campaign.lessons import draw_flags
+from spvfuzz.campaign.packing import Packing
+from spvfuzz.campaign.steering import Failure, Lesson, Steering, counted
+from spvfuzz.generate.cases import generate
+from spvfuzz.generate.features import Profile
+from spvfuzz.generate.ingredients import by_body
+from spvfuzz.judge import validity
+from spvfuzz.kernel.check import check
+from spvfuzz.kernel.tree import Dialect
+from spvfuzz.spirv.binary import encode
+from spvfuzz.tools.base import Limits
+
+
+def simulate(steering, fails, cases, seed=1):
+    """Two bodies a case, of 300 ingredients. Gives the numbers of the cases that failed."""
+    rng, failed = Random(seed), []
+    for number in range(cases):
+        weights = steering.weights_for(["llc"], "c")
+        allowed = [index for index in range(300) if rng.random() < weights.get(f"i{index}", 1)]
+        bodies = [{f"i{index}" for index in allowed if rng.random() < 8 / (index + 10)} for _ in range(2)]
+        inside = set().union(*bodies)
+        if signature := fails(inside, rng):
+            failed.append(number)
+            lesson = Lesson(
+                ("clang",), (Failure("llc", signature, (), tuple(sorted(inside)), 2),), counted((), bodies), 2
+            )
+        else:
+            lesson = Lesson(("clang", "llc"), (), counted((), bodies), 2)
+        steering.observe("c", lesson)
+    return failed
+
+
+def test_the_ingredients_behind_frequent_faults_are_soon_turned_down_for_that_tool_only():
+    guilty, steering = {"i30", "i60", "i100", "i200", "i250"}, Steering({})
+    failed = simulate(steering, lambda inside, _: min(inside & guilty, default=None), 400)
+    weights = steering.weights_for(["llc"], "c")
+    assert guilty <= weights.keys() and len(weights) <= len(guilty) + 3
+    assert steering.weights_for(["clang"], "c") == {}
+    assert len(failed) < 45  # of 240 without steering
+
+
+def test_failures_that_have_no_cause_turn_little_down():
+    steering = Steering({})
+    simulate(steering, lambda _, rng: "flaky" if rng.random() < 0.05 else None, 600)
+    assert len(steering.weights_for(["llc"], "c")) <= 2
+
+
+def test_what_no_longer_fails_comes_back():
+    steering = Steering({"llc c": {"i3": 0.04}})
+    simulate(steering, lambda *_: None, 300)
+    assert steering.weights_for(["llc"], "c") == {}
+
+
+@pytest.mark.parametrize("dialect", Dialect)
+def test_a_case_leaves_out_the_ingredients_that_it_avoids_and_stays_valid(dialect, toolbox):
+    avoided = {"mul", "Loop", "Call", "any x3", "private variable of array", "Switch", "Member from struct"}
+    seen = set()
+    for seed in range(6):
+        seen.update(*by_body(generate(dialect, seed, bodies=2).kernel))
+        made = generate(dialect, seed, bodies=2, profile=Profile(rarer=dict.fromkeys(avoided, 0)))
+        check(made.kernel)
+        assert not avoided & set().union(*by_body(made.kernel))
+        if dialect is not Dialect.OPENCL_C:
+            assert (
+                validity.objection(toolbox, encode(made.case.program), made.case, made.case.target_env, Limits()) == ""
+            )
+    assert len(avoided & seen) >= 5
+
+
+def test_an_ingredient_that_no_body_can_do_without_is_put_up_with():
+    made = generate("opencl-c", 1, profile=Profile(rarer={"Declare": 0}))
+    assert "Declare" in by_body(made.kernel)[0]
+
+
+def test_a_flag_that_is_turned_down_is_rarely_drawn(toolbox):
+    drawn = [draw_flags(toolbox.get("clang"), Random(seed), None, {"flag clang -O0": 0.01}) for seed in range(200)]
+    assert drawn.count(("-O0",)) < 5 < drawn.count(("-O2",))
+
+
+@pytest.mark.parametrize(
+    ("cost", "failing", "best"),
+    [(lambda n: 0.2 + 0.01 * n, 0, {32}), (lambda n: 0.03 * n**1.5, 0, {1}), (lambda n: 0.06 + 0.03 * n, 0.3, {1, 2})],
+    ids=["dear to start", "superlinear", "often failing"],
+)
+def test_packing_finds_the_best_size(cost, failing, best):
+    rng, packing, chosen = Random(1), Packing(8, None), []
+    for _ in range(100):
+        chosen.append(bodies := packing.choose())
+        packing.charge(bodies, cost(bodies) * rng.uniform(0.9, 1.1))
+        for _ in range(4):
+            packing.observe(bodies, rng.random() > (1 - failing) ** bodies)
+    assert sum(bodies in best for bodies in chosen[-20:]) >= 14
