@@ -25,6 +25,7 @@ from spvfuzz.tools.host import Host
 from spvfuzz.tools.tool import Flags, Tool, shell_line
 
 SCRIPTS = Path(__file__).with_name("scripts")
+_MOST_HOSTS = 3  # warm processes of one driver, each with other settings
 _SETTING = re.compile(r"[A-Za-z_]\w*=")
 
 
@@ -63,7 +64,11 @@ class Driver(Tool):
 
     def _host(self, flags: Flags) -> Host:
         env = self.environment() | _settings(flags)
-        host = self._hosts.setdefault(tuple(env.items()), Host(self.script, env))
+        key = tuple(env.items())
+        host = self._hosts.pop(key) if key in self._hosts else Host(self.script, env)
+        self._hosts[key] = host  # the latest used comes last
+        if len(self._hosts) > _MOST_HOSTS:
+            self._hosts.pop(next(iter(self._hosts))).close()
         if started := host.warm_up():
             self.cpu += started.cpu
             if not host.greeting.get("devices"):

@@ -11,11 +11,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from spvfuzz.tools import scratch
+import psutil
+
+from spvfuzz.tools import family, scratch
 from spvfuzz.tools.base import Limits, Status
 from spvfuzz.tools.process import Child, Ended
 
 _REQUESTS_PER_PROCESS = 200  # drivers leak, and keep the files of each build
+_MOST_GROWTH = 512 << 20  # so that a leak never adds up to one case's "out of memory"
+_CACHES = ("XDG_CACHE_HOME", "POCL_CACHE_DIR", "CUDA_CACHE_PATH")  # Mesa and Intel's GPU driver heed the first
 _START = Limits(seconds=60)
 
 
@@ -30,19 +34,25 @@ class Host:
     def _start(self) -> Ended:
         self._folder = scratch.new_folder()
         self._socket, theirs = socket.socketpair()
-        caches = {"POCL_CACHE_DIR": str(self._folder), "XDG_CACHE_HOME": str(self._folder)}
+        caches = dict.fromkeys(_CACHES, str(self._folder))
         env = {"OPENBLAS_NUM_THREADS": "1", **caches, **self._env}
         with theirs:
             self._child = Child([sys.executable, "-B", str(self._script)], self._folder, env, stdin=theirs.fileno())
         self._owner, self._served, self._cpu = os.getpid(), 0, 0.0
+        self._process = psutil.Process(self._child.pid)
         ended, self.greeting = self._exchange({}, _START)
+        self._fresh_size = self._size
         return ended
+
+    @property
+    def _size(self) -> int:
+        return family.usage([self._process])[0]
 
     def warm_up(self) -> Ended | None:
         """Start the process unless it runs, so that loading the driver is no part of a job's time."""
         if self._owner != os.getpid():  # inherited through a fork, and still the parent's
             self._child = None
-        if self._child and self._served >= _REQUESTS_PER_PROCESS:
+        if self._child and (self._served >= _REQUESTS_PER_PROCESS or self._size > self._fresh_size + _MOST_GROWTH):
             self.close()
         return None if self._child else self._start()
 
@@ -62,6 +72,7 @@ class Host:
                 with suppress(ConnectionError), self._socket.makefile("rb") as stream:
                     line = stream.readline()
             if line.endswith(b"\n"):
+                scratch.require_room()
                 answer = json.loads(line)
                 cpu, self._cpu = answer["cpu"] - self._cpu, answer["cpu"]
                 return Ended(Status.OK, "", self._child.take_log(), cpu), answer

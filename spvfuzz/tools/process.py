@@ -6,20 +6,24 @@ import select
 import signal
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import psutil
 
 from spvfuzz.errors import SetupError
-from spvfuzz.tools import scratch
+from spvfuzz.tools import family, scratch
 from spvfuzz.tools.base import Limits, Status
 
 LOG_LIMIT = 32 << 10  # bytes kept from each end of a program's output
 _CHECK_EVERY = 0.05  # seconds between looks at the limits; an exit is noticed at once
-_PATIENCE = 3  # how many times its limit a program may take while a busy machine keeps it from the CPU
+_RECOUNT_EVERY = 4  # looks; finding a program's descendants reads the whole process table
+_PATIENCE, _LEAST_PATIENCE = 30, 60.0  # limits, and seconds, for which a busy machine may keep a program from the CPU
+_DEVICE_WAIT = 1 / 3  # how much of it counts: it may be a stuck GPU, or only a machine that is swapping
+_LARGEST_FILE = 1 << 30
 _FAULTS = {signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGTRAP}
 
 
@@ -37,20 +41,26 @@ def _describe(code: int) -> tuple[Status, str]:
     if code >= 0:
         return Status.REJECTED if code else Status.OK, f"exit {code}"
     name = next((known.name for known in signal.Signals if known == -code), f"signal {-code}")
-    # Nothing that a program does to itself raises SIGKILL; the kernel sends it when memory runs out.
-    return Status.OUT_OF_MEMORY if name == "SIGKILL" else Status.CRASH, name
+    # The kernel sends these when memory runs out, and when a file outgrows its limit.
+    return Status.OUT_OF_MEMORY if name in ("SIGKILL", "SIGXFSZ") else Status.CRASH, name
 
 
-def _usage(pid: int) -> tuple[int, float]:
-    """Resident bytes and CPU seconds of a process and its descendants."""
-    memory, cpu = 0, 0.0
-    with suppress(psutil.Error):
-        leader = psutil.Process(pid)
-        for process in [leader, *leader.children(recursive=True)]:
-            with suppress(psutil.Error):
-                memory += process.memory_info().rss
-                cpu += sum(process.cpu_times()[:4])
-    return memory, cpu
+class _Clock:
+    """The time that counts against a program: what it computed or slept, but not what it queued for a CPU."""
+
+    def __init__(self, cpu: float) -> None:
+        self.start = self.looked = time.monotonic()
+        self._first_cpu = self._cpu = cpu
+        self._idle = 0.0
+
+    def advance(self, now: float, cpu: float, states: Callable[[], set[str]]) -> float:
+        cpu = max(cpu, self._cpu)
+        # A long gap between looks means that this process was kept waiting too, and nothing is known of it.
+        unexplained = min(now - self.looked, 4 * _CHECK_EVERY) - (cpu - self._cpu)
+        if unexplained > 0 and "R" not in (seen := states()):
+            self._idle += unexplained * (_DEVICE_WAIT if "D" in seen else 1)
+        self.looked, self._cpu = now, cpu
+        return min(now - self.start, cpu - self._first_cpu + self._idle)
 
 
 class Child:
@@ -78,11 +88,14 @@ class Child:
         finally:
             os.close(sink)
         self.pid = self._process.pid
+        self._groups = {self.pid}  # its own, and those that its descendants have made
         scratch.watch(self.pid)
+        with suppress(AttributeError, OSError, ValueError):  # not on macOS, and not above a limit that the user set
+            resource.prlimit(self.pid, resource.RLIMIT_FSIZE, (_LARGEST_FILE, _LARGEST_FILE))
         os.set_blocking(self._output, False)
         self._poll = select.poll()
         self._poll.register(self._output, select.POLLIN)
-        self._cpu = 0.0
+        self._cpu, self._killed = 0.0, False
         self._exit: int | None = None
         with suppress(AttributeError, OSError):  # before Linux 5.3 and on macOS, the exit is looked for instead
             self._exit = os.pidfd_open(self.pid)
@@ -124,8 +137,8 @@ class Child:
         """Wait until it ends or breaks a limit. None if the descriptor `answer` became readable first."""
         if answer is not None:
             self._poll.register(answer, select.POLLIN)
-        start = checked = progressed = time.monotonic()
-        cpu = cpu_before
+        clock, looks = _Clock(cpu_before), 0
+        members: list[psutil.Process] = []
         while True:
             ready = dict(self._poll.poll(1 if self._exit is None else _CHECK_EVERY * 1000))
             if self._output in ready:
@@ -136,33 +149,50 @@ class Child:
             if self._reap():
                 return self._ended(*_describe(self._process.returncode))
             now = time.monotonic()
-            if now - checked < _CHECK_EVERY:
+            if now - clock.looked < _CHECK_EVERY:
                 continue
-            checked, last_cpu = now, cpu
-            memory, cpu = _usage(self.pid)
+            if looks % _RECOUNT_EVERY == 0 or len(members) > 1:  # a script's commands come and go
+                members = self._members()
+            looks += 1
+            memory, cpu = family.usage(members)
             if memory > limits.memory:
                 return self._ended(Status.OUT_OF_MEMORY, f"over {limits.memory >> 20} MiB")
-            progressed = now if cpu > last_cpu else progressed
-            starved = cpu - cpu_before < 0.8 * limits.seconds and now - progressed < min(1, limits.seconds / 2)
-            if now - start > limits.seconds * (_PATIENCE if starved else 1):
+            if clock.advance(now, cpu, partial(family.states, members)) > limits.seconds:
                 return self._ended(Status.HANG, f"no answer in {limits.seconds:g} s")
+            if now - clock.start > max(limits.seconds * _PATIENCE, _LEAST_PATIENCE):
+                return self._ended(Status.UNSUPPORTED, "the machine was too busy to run it")
+
+    def _members(self) -> list[psutil.Process]:
+        members = family.members(self.pid)
+        # A group is kept only while it is seen, since its id may be given to another once it is empty.
+        if (groups := {self.pid, *family.groups(members)}) != self._groups:
+            scratch.watch(*groups)
+            scratch.forget(*self._groups - groups)
+            self._groups = groups
+        return members
 
     def _ended(self, status: Status, ending: str) -> Ended:
         self._kill()
+        scratch.require_room()
         return Ended(status, ending, self.take_log(), self._cpu)
 
     def _kill(self) -> None:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.pid, signal.SIGKILL)
+        if self._killed:
+            return
+        self._killed = True
+        if self._process.returncode is None:
+            self._members()
+        for group in self._groups:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(group, signal.SIGKILL)
         give_up = time.monotonic() + 2  # a process that is stuck in a device driver cannot be killed
         while not self._reap() and time.monotonic() < give_up:
             self._poll.poll(1 if self._exit is None else 100)
             self._read()
 
     def close(self) -> None:
-        if self._process.returncode is None:
-            self._kill()
-        scratch.forget(self.pid)
+        self._kill()
+        scratch.forget(*self._groups)
         os.close(self._output)
         if self._exit is not None:
             os.close(self._exit)
