@@ -17,7 +17,7 @@ _EXPLAINED_HITS = 32  # that a known fault would explain, before one is reduced 
 _MOST_TRIGGERS = 200  # for one signature
 
 
-def _as_finding(filed: Filed) -> Finding:
+def as_finding(filed: Filed) -> Finding:
     case = Case(Language("." + filed.case_name.rpartition(".")[2]), "", route=filed.route, flags=filed.flags)
     found = Finding(Kind(filed.kind), filed.tool, filed.version, filed.symptom, "", case, filed.culprit)
     return replace(found, operations=filed.operations, constructs=filed.constructs)
@@ -131,8 +131,8 @@ class Ledger:
             self._store.put(f"triggers {hit.signature_id}", [*known, (id, trigger)])
 
     def _twin_of(self, filed: Filed) -> Stored | None:
-        finding = _as_finding(filed)
+        finding = as_finding(filed)
         reduced = (other for other in self._store.findings() if other.filed.reduced_from is not None)
         return next(
-            (one for one in reduced if filed.id == one.filed.id or same_fault(_as_finding(one.filed), finding)), None
+            (one for one in reduced if filed.id == one.filed.id or same_fault(as_finding(one.filed), finding)), None
         )

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+WITNESS = "witness.svg"  # in the folder of a finding that the memory model made
+
 
 @dataclass(frozen=True)
 class Filed:

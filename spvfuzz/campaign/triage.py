@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
-from spvfuzz.campaign.records import Filed
+from spvfuzz.campaign.records import WITNESS, Filed
 from spvfuzz.campaign.tasks import Confirmed, Refuted, Triage
 from spvfuzz.cases import files
 from spvfuzz.cases.case import Case
@@ -41,7 +41,7 @@ def _write_up(judge: Judge, finding: Finding, origin: str, final: bool) -> Confi
         # Without its twin, the reference may be unable to follow a C kernel; the header still holds the values.
         if not again and not (finding.case.twin and result.reference.status in ("unsupported", "inconclusive")):
             return Refuted(f"as a file it gives {result.verdict} {result.reference.reason}")
-        finding = replace(finding, evidence=again[0].evidence) if again else finding
+        finding = replace(finding, evidence=again[0].evidence, witness=again[0].witness) if again else finding
     script = reproduction(judge, replace(finding, case=case), name, with_driver=final)
     filed = Filed(
         id=finding.id,
@@ -62,7 +62,8 @@ def _write_up(judge: Judge, finding: Finding, origin: str, final: bool) -> Confi
         case_name=name,
         commands=script.commands,
     )
-    return Confirmed(filed, saved | {name: text.encode() for name, text in script.files.items()})
+    texts = script.files | ({WITNESS: finding.witness} if finding.witness else {})
+    return Confirmed(filed, saved | {name: text.encode() for name, text in texts.items()})
 
 
 def _made_visible(judge: Judge, finding: Finding) -> Finding:

@@ -41,6 +41,7 @@ class Finding:
     reference: str = "ok"  # the reference's status for the case
     by_vote: bool = False
     constructs: tuple[str, ...] = ()  # of any reduced module: its operations with the shapes of their operands
+    witness: str = ""  # where the memory model is the judge: the execution in question, in SVG
 
     @property
     def signature(self) -> str:

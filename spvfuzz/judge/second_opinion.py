@@ -7,6 +7,7 @@ is no other. The questions on one property go in one batch, since starting Java 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,11 +18,12 @@ from spvfuzz.errors import UnsupportedError
 from spvfuzz.judge.finding import Finding, Kind
 from spvfuzz.judge.walk import Point, Stage
 from spvfuzz.model import cat, kernels
-from spvfuzz.model.check import Answer, check
+from spvfuzz.model.check import Answer, Execution, check
 from spvfuzz.model.conditions import Condition, Formula
 from spvfuzz.model.litmus import programs, to_c
 from spvfuzz.model.litmus.tree import Access, Test
 from spvfuzz.model.program import Program
+from spvfuzz.model.witness import Witness
 from spvfuzz.spirv import text as assembly
 from spvfuzz.spirv.module import Module
 from spvfuzz.spirv.names import spellings
@@ -100,34 +102,44 @@ def of_module(module: Module, launch: Launch) -> Exhibit:
     return Exhibit(program, ".spvasm", text)
 
 
-def _conditions(answer: Answer) -> Iterator[tuple[Condition, bool]]:
-    """Each with our answer."""
+class _Ours(NamedTuple):
+    """What is asked, whether it should pass, and an execution that shows so."""
+
+    what: str
+    holds: bool
+    answer: Answer
+    execution: Execution | None
+
+
+def _conditions(answer: Answer) -> Iterator[tuple[Condition, bool, Execution | None]]:
+    """Each with our answer, and its witness."""
     if answer.program.condition and answer.holds is not None and (answer.witness or "circular" not in answer.oddities):
-        yield answer.program.condition, answer.holds
+        yield answer.program.condition, answer.holds, answer.witness
     outcomes = [answer.named(outcome) for outcome in answer.outcomes]
     if outcomes and answer.program.observed and all(None not in outcome.values() for outcome in outcomes):
         each = [Formula("all_of", tuple(Formula("=", pair) for pair in outcome.items())) for outcome in outcomes]
-        yield from ((Condition("exists", formula), True) for formula in each[:_MOST_OUTCOMES])
-        yield Condition("forall", Formula("any_of", tuple(each))), True
+        for formula, execution in zip(each[:_MOST_OUTCOMES], answer.outcomes.values(), strict=False):
+            yield Condition("exists", formula), True, execution
+        yield Condition("forall", Formula("any_of", tuple(each))), True, None
 
 
-def questions(exhibit: Exhibit, flags: Sequence[str]) -> list[tuple[Batch, dict[str, tuple[str, bool]]]]:
-    """The batches, and for each file in them what is asked and whether it should pass. Raises UnsupportedError."""
+def questions(exhibit: Exhibit, flags: Sequence[str]) -> list[tuple[Batch, dict[str, _Ours]]]:
+    """The batches, and our answer for each file in them. Raises UnsupportedError."""
     empty = Batch({}, "cat_spec", exhibit.program.is_vulkan, tuple(flags))
     answer = check(exhibit.program, _load(empty.model()), BOUND, list_all=True)
     if not answer.exhaustive or not answer.complete or answer.oddities & {"stuck", "strayed"}:
         raise UnsupportedError(
             f"the built-in checker does not decide it: {answer.reason or 'it may not end, or is undefined'}"
         )
-    asked: dict[Property, list[tuple[Condition | None, str, bool]]] = {
-        "program_spec": [(condition, str(condition), holds) for condition, holds in _conditions(answer)],
-        "cat_spec": [(None, "there is no race", not answer.racy)],
+    asked: dict[Property, list[tuple[Condition | None, _Ours]]] = {
+        "program_spec": [(each, _Ours(str(each), holds, answer, shown)) for each, holds, shown in _conditions(answer)],
+        "cat_spec": [(None, _Ours("there is no race", not answer.racy, answer, answer.race))],
     }
     found = []
     for property, entries in asked.items():
         named = {f"{property}-{at}{exhibit.suffix}": entry for at, entry in enumerate(entries)}
         batch = replace(empty, files={name: exhibit.text(entry[0]) for name, entry in named.items()}, property=property)
-        found += [(batch, {name: entry[1:] for name, entry in named.items()})] * bool(named)
+        found += [(batch, {name: entry[1] for name, entry in named.items()})] * bool(named)
     return found
 
 
@@ -141,7 +153,7 @@ def compare(exhibit: Exhibit, stages: tuple[Stage, ...], saved: Case, limits: Li
         if not theirs and len(batch.files) > 1:  # one file may have stopped them all
             theirs, excuse = tool.ask(replace(batch, files=dict([*batch.files.items()][:1])), limits)
         for name, verdict in theirs.items():
-            what, holds = ours[name]
+            what, holds, answer, execution = ours[name]
             if verdict.passed is None:
                 excuse = f"{verdict.result} {verdict.details}"
             elif verdict.passed == holds:
@@ -159,6 +171,7 @@ def compare(exhibit: Exhibit, stages: tuple[Stage, ...], saved: Case, limits: Li
                     evidence,
                     saved,
                     suspects=(tool.name, "model"),
+                    witness=Witness(answer, execution).svg() if execution else "",
                 )
                 return Point(stages, None, status=finding.kind, note=note, finding=finding)
     if not agreed:

@@ -63,6 +63,16 @@ def _strengths(answer: Answer) -> Counter[str]:
     return most
 
 
+def _explaining(allowed: Allowed, outcome: Buffers) -> Witness | None:
+    """An execution that would give a forbidden outcome. There is none for a value that no thread writes."""
+    try:
+        anything = allowed.question.without_axioms()
+        execution = anything.executions.get(outcome)
+    except UnsupportedError:
+        return None
+    return Witness(anything.answer, execution) if execution else None
+
+
 class _Saving(Walk):
     def __init__(self, toolbox: Toolbox, limits: Limits, subject: Subject, kernel: Case) -> None:
         super().__init__(toolbox, limits, replace(subject.oracle, case=kernel, status="inconclusive", outcomes=()))
@@ -71,6 +81,12 @@ class _Saving(Walk):
     def _found(self, point: Point, kind: Kind, symptom: str, evidence: str) -> Point:
         point = super()._found(point, kind, symptom, evidence)
         return replace(point, finding=point.finding and replace(point.finding, reference=self.subject.oracle.status))
+
+    def _forbidden(self, point: Point, symptom: str, evidence: str, witness: Witness | None) -> Point:
+        point = self._found(point, Kind.FORBIDDEN_OUTCOME, symptom, evidence)
+        return replace(
+            point, finding=point.finding and replace(point.finding, witness=witness.svg() if witness else "")
+        )
 
     def case_along(self, stages: Sequence[Stage]) -> Case:
         along = super().case_along(stages)
@@ -160,10 +176,9 @@ class WeakWalk(_Saving):
             )
         lost = _strengths(subject.allowed.answer) - _strengths(output.answer)
         symptom = next((f"loses {name}" for name in _LOSSES if lost[name]), "allows more than its input")
-        evidence = f"{label}: {note}, unlike the case. In the output:\n{Witness(output.answer, execution).text()}"
-        return self._found(
-            replace(point, note=note, unchecked=point.unchecked[:-1]), Kind.FORBIDDEN_OUTCOME, symptom, evidence
-        )
+        witness = Witness(output.answer, execution)
+        evidence = f"{label}: {note}, unlike the case. In the output:\n{witness.text()}"
+        return self._forbidden(replace(point, note=note, unchecked=point.unchecked[:-1]), symptom, evidence, witness)
 
 
 def stressed(subject: Subject) -> Case:
@@ -204,9 +219,8 @@ class _Stress(_Saving):
             evidence = "\n".join(
                 ["The memory model forbids:", *lines, "It allows:", *sorted(map(subject.spell, allowed))[:32]]
             )
-            return self._found(
-                replace(point, note=lines[0]), Kind.FORBIDDEN_OUTCOME, "shows a forbidden outcome", evidence
-            )
+            witness = _explaining(subject.allowed, forbidden[0])
+            return self._forbidden(replace(point, note=lines[0]), "shows a forbidden outcome", evidence, witness)
         try:
             weak = subject.allowed.weak
         except UnsupportedError:

@@ -1,7 +1,7 @@
 """What a launch of a kernel may leave in its buffers."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from spvfuzz.cases.case import Launch
@@ -9,6 +9,7 @@ from spvfuzz.errors import UnsupportedError
 from spvfuzz.model import cat, kernels
 from spvfuzz.model.check import Answer, Execution, check
 from spvfuzz.model.formula import Model
+from spvfuzz.model.program import Program
 from spvfuzz.spirv.module import Module
 
 Buffers = tuple[bytes, ...]
@@ -30,10 +31,7 @@ class Question:
 
     def ask(self, model: Model | None = None, lenient: bool = False) -> "Allowed":
         """Raises UnsupportedError if no answer can be relied on."""
-        program = kernels.launched(self.module, self.launch, self.sinks)
-        names: dict[int | None, str] = dict(zip(self.buffers, self.names, strict=False))
-        for target in program.objects:
-            target.name = names.get(target.argument, target.name)
+        program = self._program()
         model = model or cat.shipped(program.is_vulkan, lenient)
         answer = check(program, model, seconds=self.seconds, list_all=True)
         if not answer.racy:
@@ -42,6 +40,19 @@ class Question:
             if not answer.exhaustive:
                 raise UnsupportedError(answer.reason)
         return Allowed(self, answer)
+
+    def without_axioms(self) -> "Allowed":
+        """What a short search finds when nothing is forbidden: for showing how an outcome could have come about."""
+        program = self._program()
+        model = replace(cat.shipped(program.is_vulkan), axioms=(), flags=())
+        return Allowed(self, check(program, model, seconds=1, list_all=True))
+
+    def _program(self) -> Program:
+        program = kernels.launched(self.module, self.launch, self.sinks)
+        names: dict[int | None, str] = dict(zip(self.buffers, self.names, strict=False))
+        for target in program.objects:
+            target.name = names.get(target.argument, target.name)
+        return program
 
 
 @dataclass(frozen=True)

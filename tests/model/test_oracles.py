@@ -157,6 +157,7 @@ def test_a_driver_that_shows_a_forbidden_outcome_is_blamed(judge, monkeypatch):
     monkeypatch.setattr(driver, "attempt", reading_zeros)
     (finding,) = run(judge, litmus(store_buffering("seq_cst")), "pocl").findings
     assert (finding.kind, finding.tool) == ("forbidden-outcome", "pocl") and "0:r0=0 1:r0=0" in finding.evidence
+    assert "R x[0]=0" in finding.witness and "R y[0]=0" in finding.witness
 
 
 def test_a_driver_never_waits_for_another_group(judge):
