@@ -71,7 +71,9 @@ class Fuzzer:
         if oracle and origin.mutate:
             result = self.judge.along(oracle, routes)
         else:
-            result = self.judge.check(case, routes, generated.outcome if generated else None)
+            result = self.judge.check(
+                case, routes, generated.outcome if generated else None, trusting_ir=bool(generated)
+            )
         # A source's cases have no values to check, so a route that ends in a valid module has given its verdict.
         ends = (
             "ok",

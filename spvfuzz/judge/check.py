@@ -61,8 +61,11 @@ class Judge:
     def consult(self, case: Case, max_steps: int = Options.max_steps) -> Oracle:
         return consult(self.toolbox, case, self.limits, max_steps)
 
-    def check(self, case: Case, routes: Sequence[Route], outcome: Outcome | None = None) -> Result:
+    def check(
+        self, case: Case, routes: Sequence[Route], outcome: Outcome | None = None, trusting_ir: bool = False
+    ) -> Result:
         """`outcome` is for a generated case, which is then neither validated nor evaluated unless a tool fails on it.
+        With `trusting_ir`, IR on its way to SPIR-V is interpreted only when the route ends in a wrong result.
 
         Raises InputError where a named route or a launch does not fit the case, and SetupError for a broken tool.
         """
@@ -74,7 +77,7 @@ class Judge:
         oracle = trusting(case, outcome) if outcome else self._examine(case, routes)
         if not outcome and (result := self._if_concurrent(oracle, routes)):
             return result
-        result = self.along(oracle, routes)
+        result = self.along(oracle, routes, trusting_ir)
         others = any(finding.tool != VALIDATOR for finding in result.findings)
         if outcome and others and (doubt := self._vouch(result.reference.case)):
             _log.warning("a generated case is not valid (%s): %s", case.origin, doubt)
@@ -138,11 +141,12 @@ class Judge:
             return [name for name in self.toolbox.installed() if name in ("pocl", "intel", "oclgrind", "rusticl")]
         return list(finding.suspects[1:]) if finding.tool == "reference" else []
 
-    def along(self, oracle: Oracle, routes: Sequence[Route]) -> Result:
+    def along(self, oracle: Oracle, routes: Sequence[Route], trusting_ir: bool = False) -> Result:
         plans = [(route, stages) for route in routes for stages in self._variants(route, oracle.case)]
-        walk = Walk(self.toolbox, self.limits, oracle)
+        walk = Walk(self.toolbox, self.limits, oracle, trusting=trusting_ir)
         points = [walk.follow(stages) for _, stages in plans]
-        if (wider := _with_disputed_groups(oracle, points)) is not oracle:
+        unblamed = trusting_ir and any(point.from_llvm and point.status == Kind.WRONG_RESULT for point in points)
+        if (wider := _with_disputed_groups(oracle, points)) is not oracle or unblamed:
             oracle, walk = wider, Walk(self.toolbox, self.limits, wider)
             points = [walk.follow(stages) for _, stages in plans]
         by_vote = oracle.status in ("unsupported", "inconclusive")

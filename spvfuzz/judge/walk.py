@@ -41,6 +41,7 @@ _KINDS = {
     Status.HANG: Kind.HANG,
 }
 _BUILT_ON_TRANSLATOR = ("pocl", "intel")
+_BACK_ENDS = ("llvm-spirv", "llc")
 _BRIEF_STEPS = 100_000  # a launch this short ends well within any time limit, even on a simulator
 _SHOWN = 8
 _ENDLESS = "its output did not end within the reference's budget"
@@ -69,9 +70,14 @@ def _next(before: Point, stage: Stage) -> Point:
 
 
 class Walk:
-    def __init__(self, toolbox: Toolbox, limits: Limits, oracle: Oracle, hasty: bool = False) -> None:
-        """A `hasty` walk does not ask whether a front end should have refused what a later stage fails on."""
-        self._hasty = hasty
+    def __init__(
+        self, toolbox: Toolbox, limits: Limits, oracle: Oracle, hasty: bool = False, trusting: bool = False
+    ) -> None:
+        """A `hasty` walk does not ask whether a front end should have refused what a later stage fails on.
+
+        A `trusting` one does not interpret IR that is about to become SPIR-V, so it cannot blame a wrong result.
+        """
+        self._hasty, self._trusting = hasty, trusting
         self.toolbox, self.limits, self.oracle = toolbox, limits, oracle
         self.case = oracle.case
         self.env = str(self.case.target_env)
@@ -91,17 +97,18 @@ class Walk:
             if self.oracle.status == "invalid" and stage[0].name != VALIDATOR:
                 return Point((), None, status="not run", note="the input is not valid")
             consumer = stages[at + 1][0].name if at + 1 < len(stages) else heading_for
+            trusted = self._trusting and consumer in _BACK_ENDS
             consumer = consumer if stage[0].heeds(consumer) else None
-            key = (id(point), stage, consumer)
+            key = (id(point), stage, consumer, trusted)
             if key not in self._points:
-                self._points[key] = self._blame(point, stage, consumer)
+                self._points[key] = self._blame(point, stage, consumer, trusted)
             point = self._points[key]
             if point.artifact is None:
                 break
         return point
 
-    def _blame(self, before: Point, stage: Stage, consumer: str | None) -> Point:
-        point = self._advance(before, stage, consumer)
+    def _blame(self, before: Point, stage: Stage, consumer: str | None, trusted: bool) -> Point:
+        point = self._advance(before, stage, consumer, trusted)
         tool, flags = stage
         if not self._hasty and (late := self._too_late(before, point)):
             return late
@@ -123,7 +130,7 @@ class Walk:
         """Where a stage cannot make SPIR-V of what clang gave it, clang may have owed the user an error."""
         (front_end, flags), failed = point.stages[0], point.stages[-1]
         refused = point.status in ("unsupported", Kind.FALSE_REJECT, Kind.CRASH, Kind.INVALID_OUTPUT)
-        if not refused or not isinstance(front_end, Clang) or failed[0].name not in ("llvm-spirv", "llc"):
+        if not refused or not isinstance(front_end, Clang) or failed[0].name not in _BACK_ENDS:
             return None
         if not before.artifact or not self._start.artifact or before.artifact.form is not Form.LLVM:
             return None
@@ -201,7 +208,7 @@ class Walk:
             return ""
         return passes[bad - 1].partition("=")[0]
 
-    def _advance(self, before: Point, stage: Stage, consumer: str | None) -> Point:
+    def _advance(self, before: Point, stage: Stage, consumer: str | None, trusted: bool) -> Point:
         tool, flags = stage
         assert before.artifact is not None
         point = _next(before, stage)
@@ -224,6 +231,8 @@ class Walk:
         assert reply.output is not None
         if reply.output == before.artifact:
             return replace(before, stages=point.stages)
+        if trusted and reply.output.form is Form.LLVM:
+            return replace(point, artifact=reply.output, outcomes=before.outcomes, from_llvm=True)
         return self._emitted(before, point, reply.output)
 
     def _failed(self, point: Point, job: Job, reply: Reply) -> Point:
