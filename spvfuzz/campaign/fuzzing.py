@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from random import Random
 
-from spvfuzz.campaign import clues
+from spvfuzz.campaign import clues, examples
 from spvfuzz.campaign.gaps import Gap
 from spvfuzz.campaign.lessons import draw_flags, lesson
 from spvfuzz.campaign.sources import SOURCES
@@ -100,6 +100,7 @@ class Fuzzer:
             )
             for found in result.findings
         ]
+        hits = [examples.with_case(hit, found, case) for hit, found in zip(hits, result.findings, strict=True)]
         return Checked(
             origin,
             tuple(dict.fromkeys(judged + [str(route) for route in routes if not route.specs])),

@@ -86,7 +86,7 @@ class Ledger:
             self._query("DELETE FROM findings WHERE id = ?", own.filed.id)
             self._query("UPDATE buckets SET finding = NULL WHERE finding = ?", own.filed.id)
             self._store.commit()
-            self._store.tidy(own.filed.id, set())
+            self._store.discard(own.filed.id)
 
     def file(self, hit: Hit, report: Confirmed) -> str | None:
         """Enter a confirmed or reduced sample. Gives its id if it is a fault that had no such entry yet."""
@@ -118,10 +118,8 @@ class Ledger:
         if not twin and filed.reduced_from is not None:  # sampling has paid
             self._query("UPDATE buckets SET next_sample = hits + 1 WHERE id = ?", bucket)
         self._store.commit()
-        if improves:
-            self._store.tidy(id, set(report.files))
         if twin and unreduced:
-            self._store.tidy(unreduced.filed.id, set())
+            self._store.discard(unreduced.filed.id)
         return None if twin else id
 
     def _learn_trigger(self, hit: Hit, filed: Filed, id: str) -> None:
@@ -132,7 +130,7 @@ class Ledger:
 
     def _twin_of(self, filed: Filed) -> Stored | None:
         finding = as_finding(filed)
-        reduced = (other for other in self._store.findings() if other.filed.reduced_from is not None)
+        reduced = (other for other in self._store.findings(known=None) if other.filed.reduced_from is not None)
         return next(
             (one for one in reduced if filed.id == one.filed.id or same_fault(as_finding(one.filed), finding)), None
         )

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 
+from spvfuzz.campaign.orders import REDUCTION_SHARE
 from spvfuzz.campaign.sources import LANGUAGES
 from spvfuzz.cases.limits import read_bytes
 from spvfuzz.errors import InputError
@@ -38,6 +39,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     timeout: str | None = None
     memory: str | None = None
     mutants: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None  # their share of each stream's CPU time
+    reduction: Annotated[float, msgspec.Meta(gt=0, le=1)] = REDUCTION_SHARE
     seeds: bool = True  # whether the shipped seed corpus is mutated too
 
 

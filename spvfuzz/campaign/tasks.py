@@ -80,6 +80,10 @@ class Hit:
     flags: Mapping[str, Flags]
     target_env: str | None
     involved: tuple[str, ...] = ()  # see clues.py
+    kind: str = ""
+    size: int = 0
+    digest: str = ""  # of the case that `origin` gave
+    saved: bytes = field(default=b"", repr=False)  # that case; see examples.py
 
     @property
     def signature_id(self) -> str:
@@ -128,5 +132,13 @@ class Refuted:
 
 @dataclass(frozen=True)
 class Spent:
-    own: float
+    own: float  # CPU seconds
     tools: float
+    wall: float
+
+
+@dataclass(frozen=True)
+class Finished:
+    """The last report of every task."""
+
+    error: str | None = None  # spvfuzz's own failure, or the loss of the worker

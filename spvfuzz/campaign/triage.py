@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
+from spvfuzz.campaign import examples
 from spvfuzz.campaign.records import WITNESS, Filed
 from spvfuzz.campaign.tasks import Confirmed, Refuted, Triage
 from spvfuzz.cases import files
@@ -82,8 +83,7 @@ def _made_visible(judge: Judge, finding: Finding) -> Finding:
 def triage(judge: Judge, recipe: Recipe, task: Triage) -> Iterator[Confirmed | Refuted]:
     """First the finding as it is, so that an interrupted reduction loses nothing; then the reduced one."""
     hit = task.hit
-    breeder = Breeder(judge)
-    case, generated = hit.origin.make(breeder, hit.target_env)
+    case, generated, parent = examples.recover(hit, Breeder(judge))
     case = replace(case, route=hit.route, flags=hit.flags, target_env=hit.target_env)
     for tool in judge.toolbox.chain(parse_route(hit.route).specs, form_of(case)) or ():
         tool.close()  # nothing that earlier cases left in a driver may play a part
@@ -96,7 +96,6 @@ def triage(judge: Judge, recipe: Recipe, task: Triage) -> Iterator[Confirmed | R
     if task.seconds is None:
         return
     deadline = time.monotonic() + task.seconds
-    parent = hit.origin.parent(breeder, hit.target_env) if hit.origin.mutate else None
     reduction = reduce_finding(judge, finding, generated, parent=parent, recipe=recipe, jobs=1, deadline=deadline)
     if not reduction.rate:
         yield Refuted("the reducer could not have it again")

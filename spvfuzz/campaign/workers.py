@@ -1,130 +1,109 @@
-"""Forked workers that each do one task at a time, log through the campaign, and never outlive it."""
+"""Forked workers that each do one task at a time, are replaced as they age, and never outlive the campaign."""
 
 import logging
 import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import suppress
 from multiprocessing.connection import Connection, wait
-from multiprocessing.process import BaseProcess
-from pathlib import Path
 from typing import Any, NoReturn
 
-from multiprocessing_logging import MultiProcessingHandler
+import psutil
 
-from spvfuzz.errors import SetupError
-from spvfuzz.tools import scratch
-
-Perform = Callable[[Any], Iterator[Any]]  # a task's reports, which reach the campaign as they are made
+from spvfuzz.campaign.performer import Performer
+from spvfuzz.campaign.sequence import Task
+from spvfuzz.campaign.tasks import Finished
+from spvfuzz.tools import family, scratch
 
 _FORK = multiprocessing.get_context("fork")
+# Python's heap does not shrink after one large case, and caches fill.
+_MOST_GROWTH, _MOST_SECONDS = 150 << 20, 900
+_LAST_WORDS = 5  # seconds that a worker gets to end its tools
 _log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Finished:
-    """The last report of every task."""
-
-    error: str | None = None  # spvfuzz's own failure, or the loss of the worker
-
-
-@contextmanager
-def logging_to(path: Path) -> Iterator[None]:
-    """While this is open, what spvfuzz logs here and in workers forked from here goes to one file."""
-    file = logging.FileHandler(path, encoding="utf-8", errors="replace")
-    file.setFormatter(logging.Formatter("%(asctime)s %(processName)s %(levelname)s %(message)s"))
-    handler, logger = MultiProcessingHandler("campaign-log", file), logging.getLogger("spvfuzz")
-    before = logger.level, logger.propagate
-    logger.addHandler(handler)
-    logger.setLevel(logging.INFO)
-    logger.propagate = False
-    try:
-        yield
-    finally:
-        logger.removeHandler(handler)
-        logger.setLevel(before[0])
-        logger.propagate = before[1]
-        handler.close()
 
 
 def _leave(*_: object) -> NoReturn:
     raise SystemExit
 
 
-def _follow_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent
-    parent.join()
+def _follow(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.1)
+    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+    time.sleep(_LAST_WORDS)
     os._exit(1)  # the watchdog then ends this worker's tools
 
 
-def _serve(connection: Connection, perform: Perform) -> None:
-    # Ctrl-C reaches the whole foreground group, and is the campaign's to act on. SIG_IGN would pass on to the tools.
-    signal.signal(signal.SIGINT, lambda *_: None)
+def serve(connection: Connection, parent: int, perform: Callable[[Any], Iterator[object]]) -> None:
+    """The life of a worker."""
     signal.signal(signal.SIGTERM, _leave)
-    threading.Thread(target=_follow_parent, daemon=True).start()
+    os.setsid()  # a signal to the campaign's whole group leaves this process time to end its tools
+    family.adopt_orphans()
+    threading.Thread(target=_follow, args=[parent], daemon=True).start()
     try:
         while True:
-            task = connection.recv()
-            last = Finished()
-            try:
-                for report in perform(task):
-                    connection.send(report)
-            except SetupError as error:
-                _log.error("%s", error)
-                last = Finished(str(error))
-            except Exception as error:
-                _log.exception("spvfuzz failed on %r", task)
-                last = Finished(repr(error))
-            connection.send(last)
+            for report in perform(connection.recv()):
+                connection.send(report)
     except (EOFError, ConnectionError):
         pass
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         scratch.clean_up()
+        if os.getppid() != parent:  # nobody is left to take what it has logged
+            os._exit(1)
 
 
-class Worker:
-    def __init__(self, name: str, perform: Perform) -> None:
-        self.task: Any = None
+class Age:
+    def __init__(self, pid: int) -> None:
+        self._process, self._born, self._fresh_size = psutil.Process(pid), time.monotonic(), 0
+
+    def is_up(self) -> bool:
+        """Asked after each task."""
+        size = family.usage([self._process])[0]
+        self._fresh_size = self._fresh_size or size
+        return size > self._fresh_size + _MOST_GROWTH or time.monotonic() > self._born + _MOST_SECONDS
+
+
+class _Worker:
+    def __init__(self, name: str, performer: Performer) -> None:
+        self.task: Task | None = None
         self.connection, theirs = _FORK.Pipe()
-        self.process: BaseProcess = _FORK.Process(target=_serve, args=(theirs, perform), name=name)
+        self.process = _FORK.Process(target=serve, args=(theirs, os.getpid(), performer), name=name)
         self.process.start()
         theirs.close()
-
-    def start(self, task: Any) -> None:
-        self.task = task
-        with suppress(ConnectionError):  # a dead worker is noticed when its reports are read
-            self.connection.send(task)
+        self.age = Age(self.process.pid or 0)
 
     def end(self) -> None:
         self.process.terminate()
-        self.process.join(3)
+        self.process.join(_LAST_WORDS)
         self.process.kill()
         self.process.join()
         self.connection.close()
 
 
 class Pool:
-    def __init__(self, size: int, perform: Perform) -> None:
-        self._perform = perform
-        self.workers = [Worker(f"worker-{number + 1}", perform) for number in range(size)]
+    def __init__(self, size: int, performer: Performer) -> None:
+        performer.judge.toolbox.close()
+        self.size, self.streams, self._performer = size, performer.streams, performer
+        self._workers = [_Worker(f"worker-{number + 1}", performer) for number in range(size)]
 
     @property
-    def tasks(self) -> list[Any]:
-        return [worker.task for worker in self.workers if worker.task is not None]
+    def has_room(self) -> bool:
+        return any(worker.task is None for worker in self._workers)
 
-    @property
-    def idle(self) -> list[Worker]:
-        return [worker for worker in self.workers if worker.task is None]
+    def start(self, task: Task) -> None:
+        worker = next(worker for worker in self._workers if worker.task is None)
+        worker.task = task
+        with suppress(ConnectionError):  # a dead worker is noticed when its reports are read
+            worker.connection.send(task)
 
-    def reports(self, timeout: float) -> Iterator[tuple[Any, Any]]:
+    def reports(self, timeout: float) -> Iterator[tuple[Task, object]]:
         """What has come in, each with its task. A worker that died is replaced, and its task is `Finished`."""
-        ready = wait([worker.connection for worker in self.workers], timeout)
-        for index, worker in enumerate(self.workers):
+        ready = wait([worker.connection for worker in self._workers], timeout)
+        for index, worker in enumerate(self._workers):
             if worker.connection not in ready:
                 continue
             task = worker.task
@@ -134,14 +113,16 @@ class Pool:
                 worker.end()
                 report = Finished(f"{worker.process.name} died with exit code {worker.process.exitcode}")
                 _log.error("%s, on %r", report.error, task)
-                self.workers[index] = Worker(worker.process.name, self._perform)
             if isinstance(report, Finished):
                 worker.task = None
+                if worker.connection.closed or worker.age.is_up():
+                    worker.end()
+                    self._workers[index] = _Worker(worker.process.name, self._performer)
             if task is not None:
                 yield task, report
 
     def close(self) -> None:
-        for worker in self.workers:
+        for worker in self._workers:
             worker.process.terminate()
-        for worker in self.workers:
+        for worker in self._workers:
             worker.end()

@@ -1,8 +1,6 @@
 """`spvfuzz fuzz`: runs a campaign."""
 
 import json
-import math
-import os
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,50 +9,18 @@ import typer
 
 from spvfuzz.cli import options
 from spvfuzz.cli.findings import print_findings
-from spvfuzz.errors import InputError
 
 if TYPE_CHECKING:
-    from spvfuzz.campaign.coordinator import Campaign
-    from spvfuzz.campaign.store import Stored
+    from spvfuzz.campaign.launch import Summary
 
 
-def _corpus(folders: list[Path]) -> list[Path]:
-    from spvfuzz.cases.files import SUFFIXES
-
-    found = []
-    for folder in folders:
-        paths = [path for path in (folder, *sorted(folder.rglob("*"))) if path.suffix.lower() in SUFFIXES]
-        if not (cases := [path.absolute() for path in paths if path.is_file()]):
-            raise InputError(f"--corpus {folder} holds no case files")
-        found += cases
-    return found
-
-
-def _print_summary(campaign: "Campaign", findings: "list[Stored]", gaps: list[dict], out: Path, as_json: bool) -> None:
-    totals = campaign.totals
-    if as_json:
-        summary = {
-            "cases": totals.cases,
-            "seconds": round(totals.seconds, 3),
-            "cpu": {"tools": round(totals.tools, 3), "own": round(totals.own, 3)},
-            "triage_cpu": round(totals.triage, 3),
-            "routes": totals.routes,
-            "findings": [finding.record() for finding in findings],
-            "gaps": gaps,
-            "weak": totals.weak,
-            "seed": campaign.seed,
-            "errors": totals.errors,
-            "mutants": totals.mutants,
-            "skipped": campaign.corpus.skipped,
-            "unconfirmed": campaign.unconfirmed,
-        }
-        print(json.dumps(summary))
-        return
+def _print_summary(summary: "Summary", out: Path) -> None:
+    totals, findings, gaps = summary.totals, summary.findings, summary.gaps
     routes = ", ".join(f"{count:,} on {route}" for route, count in totals.routes.items())
     typer.echo(f"\n{totals.cases:,} cases in {totals.seconds:.0f} s" + (f": {routes}" if routes else ""))
     if totals.mutants:
         typer.echo(f"{totals.mutants:,} of them were mutants")
-    if skipped := ", ".join(f"{count:,} {kind}" for kind, count in campaign.corpus.skipped.items()):
+    if skipped := ", ".join(f"{count:,} {kind}" for kind, count in summary.skipped.items()):
         typer.echo(f"Corpus files that were skipped: {skipped}; {out / 'campaign.log'} names them")
     for driver, weak in totals.weak.items():
         typer.echo(f"{driver} showed {weak['seen']:,} of the {weak['allowed']:,} weak outcomes that its tests allowed")
@@ -64,8 +30,8 @@ def _print_summary(campaign: "Campaign", findings: "list[Stored]", gaps: list[di
         )
     if totals.errors:
         typer.echo(f"{totals.errors} could not be checked; {out / 'campaign.log'} says why")
-    if campaign.unconfirmed:
-        typer.echo(f"Possible findings that wait for the next run in this folder: {campaign.unconfirmed}")
+    if summary.unconfirmed:
+        typer.echo(f"Possible findings that wait for the next run in this folder: {summary.unconfirmed}")
     typer.echo()
     print_findings(findings)
     if findings:
@@ -99,43 +65,27 @@ def command(
 
     Example: spvfuzz fuzz --tool spirv-opt=build/tools/spirv-opt --time 8h
     """
-    import psutil
+    from spvfuzz.campaign.launch import Request, fuzz
 
-    from spvfuzz.campaign import gaps, store
-    from spvfuzz.campaign.coordinator import Campaign, Orders
-    from spvfuzz.campaign.progress import Progress
-    from spvfuzz.campaign.settings import load_settings
-    from spvfuzz.campaign.streams import plan
-    from spvfuzz.judge.check import Judge
-    from spvfuzz.judge.routes import parse_flags
-    from spvfuzz.tools.toolbox import Toolbox, parse_overrides
-
-    settings = load_settings(campaign)
-    time = settings.time if time is None and cases is None else time
-    limits = options.limits(timeout or settings.timeout, memory or settings.memory)
-    with Toolbox(parse_overrides(tool or [])) as toolbox:
-        for name in settings.tools:
-            toolbox.define(name, Path(settings.file))
-        orders = Orders(
-            seconds=math.inf if time is None else options.seconds(time, "--time"),
-            cases=cases or math.inf,
-            seed=seed,
-            jobs=jobs or (len(psutil.Process().cpu_affinity()) if psutil.LINUX else os.cpu_count() or 1),
-            reduce=not no_reduce,
-            corpus=_corpus(corpus or []),
-            mutants=settings.mutants,
-            seeds=settings.seeds,
-            flags=parse_flags(flags or [], toolbox),
-            target_env=target_env and target_env.lower(),
-        )
-        streams = plan(toolbox, settings, route or [], orders.target_env)
-        with store.writing(out) as folder:
-            running = Campaign(Judge(toolbox, limits), streams, folder, orders, Progress(len(folder.findings())))
-            tools = (
-                ", ".join(dict.fromkeys(tool.label for stream in streams for tool in stream.tools)) or "the reference"
-            )
-            typer.echo(f"Fuzzing {tools} with seed {running.seed}, {orders.jobs} at a time, into {out}", err=True)
-            running.run()
-            findings = folder.findings()
-            _print_summary(running, findings, gaps.listed(folder), out, as_json)
-    raise typer.Exit(1 if findings else 0 if running.totals.cases else 3)
+    request = Request(
+        campaign=campaign,
+        out=out,
+        time=time,
+        cases=cases,
+        seed=seed,
+        jobs=jobs,
+        reduce=not no_reduce,
+        corpus=corpus or (),
+        routes=route or (),
+        tools=tool or (),
+        flags=flags or (),
+        target_env=target_env,
+        timeout=timeout,
+        memory=memory,
+    )
+    summary = fuzz(request, lambda line: typer.echo(line, err=True))
+    if as_json:
+        print(json.dumps(summary.record()))
+    else:
+        _print_summary(summary, out)
+    raise typer.Exit(1 if summary.findings else 0 if summary.totals.cases else 3)

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from spvfuzz import units
 from spvfuzz.cli import options
 from spvfuzz.errors import InputError
 
@@ -68,7 +69,7 @@ def command(
         raise InputError("--parent is not for --test")
     _check_paths(file, out, test, parent)
     chosen, limits = load_recipe(recipe), options.limits(timeout, memory)
-    deadline = time.monotonic() + options.seconds(limit, "--time") if limit else None
+    deadline = time.monotonic() + units.seconds(limit, "--time") if limit else None
     jobs = jobs or os.cpu_count() or 1
     launch = options.launch(kernel, global_size, local_size, arg, spec, include, define)
     summary: Summary | str

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from spvfuzz import units
 from spvfuzz.cases.case import Case
 
 
@@ -38,6 +39,13 @@ class Limits:
 
     seconds: float = 20
     memory: int = 4 << 30  # resident bytes
+
+    @classmethod
+    def parse(cls, timeout: str | None, memory: str | None) -> "Limits":
+        return cls(
+            cls.seconds if timeout is None else units.seconds(timeout, "--timeout"),
+            cls.memory if memory is None else units.size(memory, "--memory"),
+        )
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,85 @@
+"""Enters what the workers report into the store."""
+
+import logging
+from dataclasses import replace
+
+import msgspec
+
+from spvfuzz.campaign import examples, gaps
+from spvfuzz.campaign.curves import Curves
+from spvfuzz.campaign.ledger import Ledger
+from spvfuzz.campaign.progress import Progress
+from spvfuzz.campaign.records import Totals
+from spvfuzz.campaign.statistics import Statistics
+from spvfuzz.campaign.store import Store
+from spvfuzz.campaign.tasks import Batch, Checked, Confirmed, Hit, Refuted, Spent, Triage
+
+_log = logging.getLogger(__name__)
+
+
+class Books:
+    def __init__(self, store: Store, progress: Progress) -> None:
+        self._store, self._progress = store, progress
+        self.ledger, self.totals = Ledger(store), msgspec.convert(store.get("totals", {}), Totals)
+        self.statistics, self._curves = Statistics(store), Curves(store)
+
+    def elapse(self, seconds: float, cpu: float) -> None:
+        self.totals.seconds += seconds
+        self.totals.own += cpu
+        self._curves.sample(self.totals.seconds)
+        self._store.put("totals", self.totals)
+        self._store.commit()
+
+    def spent(self, task: Batch | Triage, spent: Spent) -> None:
+        self.totals.own += spent.own
+        self.totals.tools += spent.tools
+        if isinstance(task, Triage):
+            self.totals.triage += spent.own + spent.tools
+
+    def problem(self, message: str) -> None:
+        self.totals.errors += 1
+        self._progress.problem(message)
+
+    def hit(self, hit: Hit) -> Hit:
+        """Gives it as the ledger entered it."""
+        self.statistics.seen(hit.bucket, self.totals.seconds)
+        entered = self.ledger.add(replace(hit, saved=b""))
+        examples.keep(self._store, entered, hit.saved)
+        return entered
+
+    def checked(self, report: Checked) -> Checked:
+        """Gives it with its hits as the ledger entered them."""
+        totals = self.totals
+        totals.cases += report.origin.bodies if report.routes else 0
+        totals.mutants += bool(report.routes and report.origin.mutate)
+        for route in report.routes:
+            totals.routes[route] = totals.routes.get(route, 0) + report.origin.bodies
+        for driver, seen, allowed in report.weak:
+            old = totals.weak.get(driver, {"seen": 0, "allowed": 0})
+            totals.weak[driver] = {"seen": old["seen"] + seen, "allowed": old["allowed"] + allowed}
+        for gap in report.gaps:
+            gaps.note(self._store, gap)
+        self.statistics.observe(report.origin.language, report.features, report.usage)
+        return replace(report, hits=tuple(map(self.hit, report.hits))) if report.hits else report
+
+    def confirmed(self, task: Triage, report: Confirmed) -> None:
+        final = report.finding.reduced_from is not None or task.seconds is None
+        id = self.ledger.file(task.hit, report)
+        if id:
+            self.statistics.seen(id, self.totals.seconds)
+        if id and final:
+            _log.info("finding %s from %r: %s", id, task.hit.origin, report.finding.signature)
+            self._progress.found(self._store.resolve(id))
+        elif final:
+            _log.info("a duplicate from %r: %s", task.hit.origin, report.finding.signature)
+            self.ledger.back_off(task.hit.bucket)
+
+    def refuted(self, task: Triage, report: Refuted) -> None:
+        hit = task.hit
+        _log.info("dropping %s of %r on %s: %s", hit.bucket, hit.origin, hit.route, report.reason)
+        self.ledger.refute(hit.bucket)
+        self.ledger.back_off(hit.bucket)
+
+    def triaged(self, task: Triage) -> None:
+        if task.seconds is not None or not self.ledger.is_reported(task.hit.bucket):
+            self.ledger.done(task.hit.bucket)

@@ -1,0 +1,111 @@
+"""Keeps the cases that failed: the smallest few of each signature, and any that waits to be confirmed.
+
+A seed gives its case back only while the generator and the corpus stay as they are. The saved case always does.
+"""
+
+import hashlib
+import io
+import zipfile
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from spvfuzz.campaign.store import Store, write_whole
+from spvfuzz.campaign.tasks import Hit
+from spvfuzz.cases import files
+from spvfuzz.cases.case import Case
+from spvfuzz.errors import InputError
+from spvfuzz.generate.cases import Generated
+from spvfuzz.judge.finding import Finding, size
+from spvfuzz.judge.mutants import Breeder
+from spvfuzz.judge.oracle import Oracle
+from spvfuzz.spirv import binary
+from spvfuzz.tools import scratch
+
+_SMALLEST = 3
+_TWIN = "twin.spv"
+
+
+def _digest(case: Case) -> str:
+    program = case.program
+    digest = hashlib.sha256(program.encode(errors="replace") if isinstance(program, str) else binary.encode(program))
+    for launch in case.launches:
+        for _, arg in sorted(launch.args.items()):
+            digest.update(arg.data)
+    return digest.hexdigest()[:12]
+
+
+def _zipped(paths: Iterable[Path]) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        for path in paths:
+            archive.write(path, path.name)
+    return buffer.getvalue()
+
+
+def packed(case: Case) -> bytes:
+    with scratch.folder() as folder:
+        files.save(case, folder / f"case{case.language.value}")
+        if case.twin:
+            (folder / _TWIN).write_bytes(binary.encode(case.twin))
+        return _zipped(sorted(folder.iterdir()))
+
+
+def unpacked(saved: bytes) -> Case:
+    with scratch.folder() as folder:
+        try:
+            with zipfile.ZipFile(io.BytesIO(saved)) as archive:
+                archive.extractall(folder)
+            (path,) = folder.glob("case.*")
+        except (zipfile.BadZipFile, ValueError) as error:
+            raise InputError(f"a saved case is damaged: {error}") from None
+        twin = binary.decode((folder / _TWIN).read_bytes()) if (folder / _TWIN).exists() else None
+        return replace(files.load(path), twin=twin)
+
+
+def with_case(hit: Hit, finding: Finding, made: Case) -> Hit:
+    """In a worker. `made` is what the hit's origin gave."""
+    return replace(hit, kind=finding.kind.value, size=size(made), digest=_digest(made), saved=packed(finding.saved))
+
+
+def recover(hit: Hit, breeder: Breeder) -> tuple[Case, Generated | None, Oracle | None]:
+    """The case, what it was generated as, and what it is a mutant of. The last two make reduction quicker."""
+    try:
+        case, generated = hit.origin.make(breeder, hit.target_env)
+        if not hit.saved or _digest(case) == hit.digest:
+            return case, generated, hit.origin.parent(breeder, hit.target_env) if hit.origin.mutate else None
+    except Exception:  # an origin from another release or machine may fail in any way
+        if not hit.saved:
+            raise
+    return unpacked(hit.saved), None, None
+
+
+def _path(store: Store, hit: Hit) -> Path:
+    return store.folder / "examples" / hit.signature_id / f"{hit.size:07}-{hit.digest}.zip"
+
+
+def keep(store: Store, hit: Hit, saved: bytes) -> None:
+    """After the ledger has entered the hit."""
+    path = _path(store, hit)
+    rows = store.query(
+        "SELECT json_extract(hit, '$.digest') FROM samples WHERE bucket >= ?1 AND bucket < ?1 || char(127)",
+        hit.signature_id,
+    )
+    waiting = {digest for (digest,) in rows}
+    present = set(path.parent.glob("*.zip"))
+    spare = [one for one in sorted(present | {path})[_SMALLEST:] if one.stem.partition("-")[2] not in waiting]
+    if saved and path not in present and path not in spare:
+        write_whole(path, saved)
+    for one in present.intersection(spare):
+        one.unlink()
+
+
+def restored(store: Store, hit: Hit) -> Hit:
+    """A waiting sample with its case. Format 1 kept one only as a finding that had not been reduced."""
+    if (path := _path(store, hit)).exists():
+        return replace(hit, saved=path.read_bytes())
+    for (id,) in store.query("SELECT finding FROM buckets WHERE id = ? AND finding IS NOT NULL", hit.bucket):
+        own = store.resolve(id)
+        if own.filed.reduced_from is None:
+            return replace(hit, saved=_zipped([own.folder / own.filed.case_name, *own.folder.glob("*.bin")]))
+    return hit

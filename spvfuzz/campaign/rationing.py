@@ -1,0 +1,56 @@
+"""Decides when a waiting sample is looked into, so that confirming and reducing keep to their share of the time."""
+
+from collections.abc import Callable, Collection
+
+from spvfuzz.campaign.ledger import Ledger
+from spvfuzz.campaign.orders import Orders
+from spvfuzz.campaign.tasks import Batch, Hit, Triage
+
+LAST_WRITE_UP = 20.0  # seconds beyond the last reduction
+_RESAMPLING_SHARE = 0.25  # at most, for further samples of a provisional signature
+_SHORTEST_REDUCTION = 8.0
+# Seconds. A counted campaign goes by these, since what it measures would differ from run to run.
+_USUAL_CASE, _USUAL_TRIAGE = 0.2, 3.0
+
+
+class Rationing:
+    def __init__(self, ledger: Ledger, orders: Orders) -> None:
+        self._ledger, self._orders = ledger, orders
+        self._all = self._triage = self._resampling = 0.0  # seconds of workers' time
+        self._triaged = 0
+        self.postponed: set[str] = set()  # buckets whose triage failed, left in the queue for the next run
+
+    def charge(self, task: Batch | Triage, seconds: float) -> None:
+        if self._orders.counted:
+            seconds = _USUAL_CASE * len(task.origins) if isinstance(task, Batch) else _USUAL_TRIAGE
+        self._all += seconds
+        if isinstance(task, Triage):
+            self._triaged += 1
+            self._triage += seconds
+            self._resampling += seconds * (not task.first)
+
+    def _within(self, spent: float, share: float, busy: int) -> bool:
+        promised = busy * (self._triage + _USUAL_TRIAGE) / (self._triaged + 1)
+        return spent + promised <= share * (self._all + promised)
+
+    def next(
+        self, busy: Collection[str], fuzzing: bool, left: float, workers: int, can_run: Callable[[Hit], bool]
+    ) -> Triage | None:
+        """`left` is the seconds until time is up, and below zero after that."""
+        orders = self._orders
+        affordable = self._within(self._triage, orders.reduction_share, len(busy))
+        if fuzzing and not affordable:
+            return None
+        waiting = [(hit, first) for hit, first in self._ledger.waiting({*busy, *self.postponed}) if can_run(hit)]
+        firsts = [hit for hit, first in waiting if first]
+        room = left + orders.reduction_seconds
+        if not orders.reduce or room <= 0:  # what is only confirmed stays in the queue for a later run to reduce
+            new = next((hit for hit in firsts if not self._ledger.is_reported(hit.bucket)), None)
+            return Triage(new, True, None) if new and room > -LAST_WRITE_UP / 2 else None
+        if firsts:
+            seconds = max(room * min(1, workers / len(firsts)), _SHORTEST_REDUCTION)
+            return Triage(firsts[0], True, min(seconds, orders.reduction_seconds))
+        affordable &= self._within(self._resampling, _RESAMPLING_SHARE, len(busy))
+        if waiting and affordable and left > _SHORTEST_REDUCTION:
+            return Triage(waiting[0][0], False, orders.reduction_seconds)
+        return None
