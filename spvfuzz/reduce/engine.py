@@ -1,16 +1,18 @@
 """One reduction from start to end: the stages it goes through, and what is left if it is cut short."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from spvfuzz.cases.case import Case, Language
 from spvfuzz.reduce import schedule
-from spvfuzz.reduce.passes import PASSES
-from spvfuzz.reduce.problem import Effort, OutOfTimeError, Watch, Weight, pose
+from spvfuzz.reduce.passes import PARTS, PASSES
+from spvfuzz.reduce.problem import Effort, Problem, Watch, Weight, pose
 from spvfuzz.reduce.recipe import Recipe
 from spvfuzz.reduce.weights import C_LANGUAGES
+from spvfuzz.reduce.workers import OutOfTimeError
 from spvfuzz.spirv.module import Module
 
 _TABLES = {Language.LLVM: "llvm", **dict.fromkeys(C_LANGUAGES, "c")}
@@ -47,22 +49,67 @@ class Run:
         weigh: Callable[[Any], Weight],
         known: Any = None,
         recipe: Recipe | None = None,
+        quick: Callable[[Any], Any] | None = None,
     ) -> tuple[Any, Any]:
         """The best case, and what the test said of it: nothing if the start does not pass.
 
-        `known` is what the test is known to say of the start, which saves asking it.
+        `known` is what the test is known to say of the start, which saves asking it. `quick` is a cheaper test that
+        may let too much by. The passes then run under it, and go back to the last case that `test` takes if it did.
         """
         recipe = recipe or self.recipe
-        with pose(start, test, weigh, self.effort) as problem:
-            try:
+        if quick and self.complete:
+            problem = self._search(start, language, quick, weigh, None, recipe, doubtful=True)
+            if problem.evidence:
+                start, known = self._last_good(problem.trail, test, known)
+                if start is problem.trail[-1] and known:
+                    return start, known
+            if not self.complete:
+                return start, known
+        problem = self._search(start, language, test, weigh, known, recipe)
+        return problem.best, problem.evidence
+
+    def _search(
+        self,
+        start: Any,
+        language: str,
+        test: Callable[[Any], Any],
+        weigh: Callable[[Any], Weight],
+        known: Any,
+        recipe: Recipe,
+        doubtful: bool = False,
+    ) -> Problem:
+        """A `doubtful` test may not know the fault at all, and is not asked twice."""
+        self.effort.looks_ahead = language != "llvm"  # whose pass talks to another program
+        with pose(start, test, weigh, self.effort, None if recipe.retry else PARTS.get(language)) as problem:
+            with self._stoppable():
+                if doubtful and not (known := problem.ask(start)):
+                    return problem
                 if known:
                     problem.assume(known)
-                if known or problem.confirm(recipe.trials):
+                if (known and (recipe.trials == 1 or not doubtful)) or problem.confirm(recipe.trials - doubtful):
                     schedule.run(problem, PASSES[language], getattr(recipe, language), recipe)
-            except (OutOfTimeError, KeyboardInterrupt) as cut:
-                self.complete = False
-                self.interrupted = isinstance(cut, KeyboardInterrupt)
-            return problem.best, problem.evidence
+            return problem
+
+    def _last_good(self, trail: list[Any], test: Callable[[Any], Any], known: Any) -> tuple[Any, Any]:
+        """By halving, from a look at the last. `known` is of the first. It takes no notice of the deadline."""
+        good, bad, at = 0 if known else -1, len(trail), len(trail) - 1
+        with self._stoppable():
+            while good < at < bad:
+                for _ in range(self.effort.tries):
+                    self.effort.calls += 1
+                    if answer := test(trail[at]):
+                        break
+                good, bad, known = (at, bad, answer) if answer else (good, at, known)
+                at = (good + bad) // 2
+        return trail[max(good, 0)], known
+
+    @contextmanager
+    def _stoppable(self) -> Iterator[None]:
+        try:
+            yield
+        except (OutOfTimeError, KeyboardInterrupt) as cut:
+            self.complete = False
+            self.interrupted |= isinstance(cut, KeyboardInterrupt)
 
     def summary(self, before: int, after: int) -> Summary:
         seconds = time.monotonic() - self._started

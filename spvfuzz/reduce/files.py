@@ -8,8 +8,8 @@ from spvfuzz.cases import files
 from spvfuzz.cases.case import Case
 from spvfuzz.errors import InputError, SpvfuzzError
 from spvfuzz.generate.cases import Generated, generate
-from spvfuzz.judge.check import Judge, Result
-from spvfuzz.judge.files import Request, check_file
+from spvfuzz.judge.check import Judge
+from spvfuzz.judge.files import Request, check_case, load_case
 from spvfuzz.judge.mutants import Breeder
 from spvfuzz.judge.oracle import Oracle
 from spvfuzz.mutate.catalog import parent_of, recorded
@@ -61,19 +61,10 @@ def _parent(judge: Judge, case: Case, given: Path | None) -> Oracle | None:
     return parent
 
 
-def _checked(judge: Judge, path: Path, request: Request) -> Result:
-    result = check_file(judge, str(path), request)
-    if isinstance(result, str):
-        raise InputError(result)
-    return result
-
-
-def reduce_case_file(
-    run: Run, judge: Judge, path: Path, request: Request, out: Path, parent: Path | None = None
-) -> Reduction | str:
-    """Writes `out`, or says in one line why there is nothing to reduce. Of several findings the first is kept."""
+def reduce_case(run: Run, judge: Judge, case: Case, request: Request, parent: Path | None = None) -> Reduction | str:
+    """Or one line on why there is nothing to reduce. Of several findings the first is kept."""
     for _ in range(run.recipe.trials):  # a flaky fault may miss the first time
-        result = _checked(judge, path, request)
+        result = check_case(judge, case, request)
         if result.findings or result.verdict != "agree":
             break
     if not result.findings:
@@ -81,6 +72,14 @@ def reduce_case_file(
         why = f"the case is {result.reference.status}: {reason}" if reason else "no route shows a fault"
         return f"nothing to reduce: {why}"
     finding = result.findings[0]
-    reduction = reduce_in(run, judge, finding, _regenerated(finding.case), _parent(judge, finding.case, parent))
-    files.save(reduction.finding.saved, out)
+    return reduce_in(run, judge, finding, _regenerated(finding.case), _parent(judge, finding.case, parent))
+
+
+def reduce_case_file(
+    run: Run, judge: Judge, path: Path, request: Request, out: Path, parent: Path | None = None
+) -> Reduction | str:
+    """As `reduce_case`, and writes `out`."""
+    reduction = reduce_case(run, judge, load_case(path, request), request, parent)
+    if not isinstance(reduction, str):
+        files.save(reduction.finding.saved, out)
     return reduction

@@ -1,6 +1,6 @@
 """Reduces a finding. The judge is the test, so the result has the same kind, tool and signature, and stays defined."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 
 import msgspec
@@ -19,6 +19,7 @@ from spvfuzz.reduce.engine import Run, Summary, language_of
 from spvfuzz.reduce.mutations import Mutations
 from spvfuzz.reduce.problem import Weight
 from spvfuzz.reduce.recipe import Plan, Recipe, load_recipe
+from spvfuzz.reduce.screen import Tests
 from spvfuzz.reduce.setting import unexpecting
 from spvfuzz.reduce.tree import edits
 from spvfuzz.reference.options import Options
@@ -119,12 +120,9 @@ def _reduce(run: Run, judge: Judge, finding: Finding, generated: Generated | Non
             recipe = msgspec.structs.replace(recipe, c=recipe.printed or recipe.c) if generated else recipe
         else:
             recipe = msgspec.structs.replace(recipe, c=Plan(first=("route", "flags")))
-    steps = step_limit(judge.consult(case).outcomes)
+    tests = Tests(judge, finding, step_limit(judge.consult(case).outcomes))
     known = best if best is not finding or recipe.trials == 1 else None
-    _, reduced = run.shrink(
-        case, language_of(case), lambda case: judge.reproduces(finding, case, steps), weights.weigh, known, recipe
-    )
-    return reduced or best
+    return run.shrink(case, language_of(case), tests.full, weights.weigh, known, recipe, tests.quick)[1] or best
 
 
 def step_limit(outcomes: Sequence[Outcome]) -> int:
@@ -143,14 +141,17 @@ def _start(judge: Judge, finding: Finding) -> Case:
 
 def _reduce_tree(run: Run, judge: Judge, finding: Finding, generated: Generated) -> Finding | None:
     setting = _start(judge, finding)
-    options = Options(max_steps=step_limit([generated.outcome]))
+    tests = Tests(judge, finding, step_limit([generated.outcome]))
 
-    def test(kernel: Kernel) -> Finding | None:
-        made = realise(kernel, origin=setting.origin, options=options)
-        return judge.reproduces(finding, _routed(made.case, setting), outcome=made.outcome) if made else None
+    def by(test: Callable[[Case, Outcome], Finding | None]) -> Callable[[Kernel], Finding | None]:
+        def on_tree(kernel: Kernel) -> Finding | None:
+            made = realise(kernel, origin=setting.origin, options=Options(max_steps=tests.steps))
+            return test(_routed(made.case, setting), made.outcome) if made else None
+
+        return on_tree
 
     recipe = run.recipe
     if generated.case.twin is None:  # the passes for modules take it from there in fewer calls
         recipe = msgspec.structs.replace(recipe, tree=Plan(recipe.tree.first))
     known = finding if recipe.trials == 1 else None
-    return run.shrink(prune(generated.kernel), "tree", test, edits.weigh, known, recipe)[1]
+    return run.shrink(prune(generated.kernel), "tree", by(tests.full), edits.weigh, known, recipe, by(tests.quick))[1]

@@ -31,7 +31,7 @@ def weigh(case: Case) -> Weight:
     return plain._replace(rank=(*key, *plain.rank))
 
 
-def _tidy(test: Test, numbers: dict[int, int] | None = None) -> Test:
+def tidy(test: Test, numbers: dict[int, int] | None = None) -> Test:
     """Without the variables and the terms of the condition that it no longer has. `numbers` renumbers the threads."""
     used = {name for thread in test.threads for name in tree.locations(thread.body)}
 
@@ -61,7 +61,7 @@ def _tidy(test: Test, numbers: dict[int, int] | None = None) -> Test:
 def _threads(test: Test) -> Iterator[Test]:
     for gone in range(len(test.threads)) if len(test.threads) > 1 else ():
         kept = [at for at in range(len(test.threads)) if at != gone]
-        yield _tidy(
+        yield tidy(
             replace(test, threads=tuple(test.threads[at] for at in kept)), {old: new for new, old in enumerate(kept)}
         )
 
@@ -74,7 +74,7 @@ def _events(test: Test) -> Iterator[Test]:
         elif isinstance(each, Access) and each.op not in ("load", "store"):
             plain = replace(each, expected="", failure="relaxed")
             options += [(replace(plain, op="load"),), (replace(plain, op="store", result=None),)]
-        yield from (_tidy(tree.replaced(test, place, new)) for new in options)
+        yield from (tidy(tree.replaced(test, place, new)) for new in options)
 
 
 def _orders(test: Test) -> Iterator[Test]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Mapping
 
-from spvfuzz.reduce import litmus, llvm, mutations, setting, text
+from spvfuzz.reduce import litmus, llvm, mutations, setting, text, weights
 from spvfuzz.reduce.c import aggregates, declarations, layout, preprocessor, statements
 from spvfuzz.reduce.c.editor import editing
-from spvfuzz.reduce.problem import Problem
+from spvfuzz.reduce.problem import Parts, Problem
 from spvfuzz.reduce.spirv import calls, code, guided, preamble, shapes
 from spvfuzz.reduce.spirv.editor import patching
 from spvfuzz.reduce.tree import edits, structure
@@ -30,6 +30,7 @@ _TEXT: Mapping[str, Pass] = {
     "token-runs": text.token_runs,
 }
 
+PARTS: Mapping[str, Parts] = {"tree": edits.parts, "spirv": weights.parts, "c": weights.parts}
 PASSES: Mapping[str, Mapping[str, Pass]] = {
     "tree": {
         "focus": tree_guided.focus,
@@ -89,6 +90,7 @@ PASSES: Mapping[str, Mapping[str, Pass]] = {
     },
     "c": {
         **_TEXT,
+        "kernels": declarations.kernels,
         "comments": preprocessor.comments,
         "includes": preprocessor.includes,
         "conditionals": preprocessor.conditionals,

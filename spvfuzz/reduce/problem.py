@@ -5,14 +5,14 @@ workers. That is why the result is the same for any `--jobs`.
 """
 
 import math
-import time
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+import os
+from collections import Counter, deque
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from spvfuzz.reduce.workers import Map, workers
+from spvfuzz.reduce.workers import Map, check_clock, workers
 
 T = TypeVar("T")
 E = TypeVar("E")
@@ -22,17 +22,18 @@ _GIVE_UP_AFTER = 8  # misses
 _RATE_TRIALS = 20
 _MISS_CHANCE = 0.05  # of a flaky fault that a candidate still has
 _MOST_TRIES = 20
+_MOST_RECALLED = 3000  # in size; telling what an edit changed would take longer than it saves
+_LONGEST_TRAIL = 32
 _FEW = 3  # halving so few edits costs more calls than trying each
+
+
+Parts = Callable[[Any], Iterable[Hashable]]  # of a case: small pieces, each with what stands next to it
 
 
 class Weight(NamedTuple):
     rank: tuple[Any, ...]  # lower is simpler
     size: int  # what the user is shown: instructions or tokens
     digest: int
-
-
-class OutOfTimeError(Exception):
-    """The deadline has passed."""
 
 
 class ImpatientError(Exception):
@@ -49,6 +50,7 @@ class Effort:
     watch: Watch | None = None
     calls: int = 0
     rate: float = 1.0  # how often the fault shows
+    looks_ahead: bool = True  # whether a fork may run the passes on, to see what they will ask; see `workers`
 
     @property
     def tries(self) -> int:
@@ -88,13 +90,20 @@ class _Chunk(Generic[E]):
 class Problem(Generic[T]):
     """`best` passes the test, once `confirm` has said so of the start; `evidence` is what the test said of it."""
 
-    def __init__(self, start: T, weigh: Callable[[T], Weight], effort: Effort, ask: Map) -> None:
+    def __init__(self, start: T, weigh: Callable[[T], Weight], effort: Effort, ask: Map, parts: Parts | None) -> None:
+        """With `parts`, a change that has failed is not tried on later cases, until they are half the size."""
         self.effort = effort
         self.turn = Turn()
         self._weigh = weigh
         self._ask = ask
         self._state: tuple[T, Weight, Any] = (start, weigh(start), None)  # one field, so that Ctrl-C cannot tear it
         self._failed: set[int] = set()
+        self._parts = parts
+        self._best_parts: Counter[Hashable] | None = None
+        self._failed_changes: dict[int, int] = {}  # each with the size of the case that it was made to
+        self._luck = 0.5  # the share of late answers that were yes
+        self._owner = os.getpid()
+        self.trail = [start]  # earlier best cases, the oldest first
 
     @property
     def best(self) -> T:
@@ -120,21 +129,43 @@ class Problem(Generic[T]):
             answers += self._answers([self.best] * (_RATE_TRIALS - len(answers)) * any(answers), 1)
             self.effort.rate = sum(map(bool, answers)) / len(answers)
             self._failed.clear()
+            self._failed_changes.clear()
         self.assume(next(filter(None, answers), self.evidence))
         return any(answers)
 
     def _answers(self, candidates: Sequence[T], tries: int) -> Iterator[Any]:
         effort = self.effort
-        self._check_clock()
-        for calls, answer in self._ask([(candidate, tries) for candidate in candidates]):
+        likely = (1, self.evidence if self._luck > 0.5 else None) if effort.looks_ahead else None
+        for calls, answer in self._ask([(candidate, tries) for candidate in candidates], likely):
             effort.calls += calls
-            if effort.watch:
+            self._luck += (bool(answer) - self._luck) / 4
+            if effort.watch and os.getpid() == self._owner:
                 effort.watch(self.turn.name, self.weight.size, effort.calls)
             yield answer
 
-    def _check_clock(self) -> None:
-        if self.effort.deadline is not None and time.monotonic() >= self.effort.deadline:
-            raise OutOfTimeError
+    def _adopt(self, state: tuple[T, Weight, Any]) -> None:
+        self._state, self._best_parts = state, None
+        self.trail.append(self.best)
+        if len(self.trail) > _LONGEST_TRAIL:
+            del self.trail[1:-1:2]
+
+    def _change(self, candidate: T) -> int:
+        """Stands for what the candidate has changed, whatever else the best case holds. 0 if there is no telling."""
+        if not self._parts or self.weight.size > _MOST_RECALLED:
+            return 0
+        old = self._best_parts = self._best_parts or Counter(self._parts(self.best))
+        changed = frozenset(old.items() ^ Counter(self._parts(candidate)).items())
+        return hash(changed) if changed else 0
+
+    def _note_failure(self, candidate: T, weight: Weight) -> None:
+        self._failed.add(weight.digest)
+        if change := self._change(candidate):
+            self._failed_changes[change] = self.weight.size
+
+    def _has_failed(self, candidate: T, weight: Weight) -> bool:
+        if weight.digest in self._failed or not self._failed_changes:
+            return weight.digest in self._failed
+        return self._failed_changes.get(self._change(candidate), math.inf) < 2 * self.weight.size
 
     def ask(self, case: T) -> Any:
         """What the test says of a case that is no candidate."""
@@ -150,7 +181,7 @@ class Problem(Generic[T]):
         if not (answer := self.ask(candidate)):
             self._failed.add(weight.digest)
         elif weight.rank < self.weight.rank:
-            self._state = (candidate, weight, answer)
+            self._adopt((candidate, weight, answer))
         return bool(answer)
 
     def attempt(self, candidate: T | None) -> bool:
@@ -185,21 +216,23 @@ class Problem(Generic[T]):
             batch = self._fill(queue, kept, apply)
             turn.calls += len(batch)
             passed = []
-            for (chunk, candidate, weight), answer in zip(
-                batch, self._answers([candidate for _, candidate, _ in batch], self.effort.tries), strict=True
-            ):
-                if answer:
-                    passed.append((chunk, (candidate, weight, answer)))
-                else:
-                    self._failed.add(weight.digest)
-                    queue += chunk.parts()
-            if passed:
-                (chunk, self._state), *others = sorted(passed, key=lambda found: found[1][1].rank)
-                chunk.accepted = True
-                kept += chunk.edits
-                turn.accepted += len(chunk.edits)
-                if others:  # the other successes are merged, and go on top of this one in the next batch
-                    queue.appendleft(_Chunk([edit for other, _ in others for edit in other.edits]))
+            try:
+                answers = self._answers([candidate for _, candidate, _ in batch], self.effort.tries)
+                for (chunk, candidate, weight), answer in zip(batch, answers, strict=True):
+                    if answer:
+                        passed.append((chunk, (candidate, weight, answer)))
+                    else:
+                        self._note_failure(candidate, weight)
+                        queue += chunk.parts()
+            finally:  # a success is kept even if the time is up before the rest have answered
+                passed.sort(key=lambda found: found[1][1].rank)
+                for chunk, state in passed[:1]:
+                    self._adopt(state)
+                    chunk.accepted = True
+                    kept += chunk.edits
+                    turn.accepted += len(chunk.edits)
+            if passed[1:]:  # the other successes are merged, and go on top of this one in the next batch
+                queue.appendleft(_Chunk([edit for other, _ in passed[1:] for edit in other.edits]))
 
     def _fill(
         self, queue: deque[_Chunk[E]], kept: list[E], apply: Callable[[Sequence[E]], T | None]
@@ -207,7 +240,7 @@ class Problem(Generic[T]):
         """The next chunks whose fate only the test can tell."""
         batch: dict[int, tuple[_Chunk[E], T, Weight]] = {}
         while queue and len(batch) < self.effort.batch:
-            self._check_clock()
+            check_clock(self.effort.deadline)
             chunk = queue.popleft()
             doomed = chunk.other_half and chunk.other_half.accepted
             candidate = None if doomed else apply([*kept, *chunk.edits])
@@ -217,7 +250,7 @@ class Problem(Generic[T]):
             weight = self._weigh(candidate)
             if weight.digest == self.weight.digest:
                 continue  # what these edits touch is gone already
-            if weight.rank >= self.weight.rank or weight.digest in self._failed or weight.digest in batch:
+            if weight.rank >= self.weight.rank or weight.digest in batch or self._has_failed(candidate, weight):
                 queue += chunk.parts()
             else:
                 batch[weight.digest] = (chunk, candidate, weight)
@@ -225,7 +258,9 @@ class Problem(Generic[T]):
 
 
 @contextmanager
-def pose(start: T, test: Callable[[T], Any], weigh: Callable[[T], Weight], effort: Effort) -> Iterator[Problem[T]]:
+def pose(
+    start: T, test: Callable[[T], Any], weigh: Callable[[T], Weight], effort: Effort, parts: Parts | None = None
+) -> Iterator[Problem[T]]:
     """`test` answers with anything true for a candidate that still shows the fault."""
 
     def work(item: tuple[T, int]) -> tuple[int, Any]:
@@ -235,5 +270,5 @@ def pose(start: T, test: Callable[[T], Any], weigh: Callable[[T], Weight], effor
                 return calls, answer
         return tries, None
 
-    with workers(work, min(effort.jobs, effort.batch)) as ask:
-        yield Problem(start, weigh, effort, ask)
+    with workers(work, effort.jobs, effort.deadline) as ask:
+        yield Problem(start, weigh, effort, ask, parts)

@@ -23,9 +23,12 @@ class Plan(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    batch: Annotated[int, msgspec.Meta(ge=1, le=256)] = 4  # candidates tested side by side, and so the most jobs
+    batch: Annotated[int, msgspec.Meta(ge=1, le=256)] = (
+        4  # candidates made from one best case, whose successes are merged
+    )
     patience: _Count = 0  # calls after which a pass that does not pay gives way to the next; 0 for no limit
     exhaustive: bool = True  # whether passes that gave way get longer turns once all have stalled
+    retry: bool = True  # whether a change that failed is tried again each time the rest of the case has changed
     calls: _Count = 0  # test calls after which only the `last` passes run; 0 for no limit
     trials: Annotated[int, msgspec.Meta(ge=1, le=20)] = 3  # runs of the input that must all show a steady fault
     tree: Plan = Plan()

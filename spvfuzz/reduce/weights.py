@@ -1,9 +1,10 @@
 """The ordering: which of two cases is the simpler."""
 
 import math
+from collections.abc import Hashable, Iterable, Sequence
 
 from spvfuzz.cases.case import Case, Language
-from spvfuzz.edit.tokens import LOCAL_INCLUDE
+from spvfuzz.edit.tokens import LEXEME, LOCAL_INCLUDE
 from spvfuzz.judge.finding import size
 from spvfuzz.reduce.problem import Weight
 from spvfuzz.spirv.module import Module
@@ -26,16 +27,34 @@ def weigh(case: Case) -> Weight:
         tight = len("".join(program.split()))
         major, minor = (includes, count), (tight, _untidiness(program), len(program), program)
         identity = program
-    setting = (
-        [
-            (launch.global_size, launch.local_size, launch.offset, launch.args, launch.spec, len(launch.expected))
-            for launch in case.launches
-        ],
-        case.flags,
-        case.build_options,
-        case.route,
-    )
-    return Weight((*major, *_weigh_setting(case), *minor), count, hash((identity, repr(setting))))
+    return Weight((*major, *_weigh_setting(case), *minor), count, hash((identity, _setting(case))))
+
+
+def _setting(case: Case) -> int:
+    launches = [
+        (
+            launch.global_size,
+            launch.local_size,
+            launch.offset,
+            *launch.args.items(),
+            *launch.spec.items(),
+            len(launch.expected),
+        )
+        for launch in case.launches
+    ]
+    return hash((*launches, *case.flags.items(), case.build_options, case.route))
+
+
+def neighbours(pieces: Sequence[Hashable]) -> Iterable[Hashable]:
+    """Each run of four."""
+    return zip(pieces, pieces[1:], pieces[2:], pieces[3:], strict=False)
+
+
+def parts(case: Case) -> Iterable[Hashable]:
+    program = case.program
+    if isinstance(program, Module):
+        return [*program.insts, _setting(case)]
+    return [*neighbours(["", "", *(token for _, _, token in LEXEME.findall(program))]), _setting(case)]
 
 
 def _untidiness(text: str) -> bool:

@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from tree_sitter import Node
 
-from spvfuzz.cases.case import Case
+from spvfuzz.cases.case import Case, Given
 from spvfuzz.edit.source import QUALIFIERS, declared
 from spvfuzz.edit.symbols import Symbol, with_comma
 from spvfuzz.reduce.c.editor import Edit, Editor, Piece, Splice, editor_of, replacing, try_edits
 from spvfuzz.reduce.problem import Problem
-from spvfuzz.reduce.setting import without_arguments
+from spvfuzz.reduce.setting import is_wrong_result, without_arguments
 from spvfuzz.reduce.text import with_text
 
 _ID_QUERY = re.compile(r"\bget_\w+_id\b")
+_OF_KERNELS = re.compile(r"work_group_size|sub_group_size|vec_type_hint")
 _ADORNMENTS = QUALIFIERS | {"const", "volatile", "restrict", "static", "inline", "extern", "signed", "unsigned"}
 
 
@@ -27,6 +29,15 @@ def unused(problem: Problem[Case]) -> None:
     others = [*editor.root.named_children, *(node for node in editor.nodes("declaration") if node.has_error)]
     edits += [replacing(span) for span in map(editor.span, others) if span and span.start not in known]
     try_edits(problem, edits)
+
+
+def kernels(problem: Problem[Case]) -> None:
+    """Make the kernels plain functions, and drop the launches: a fault in compiling may need neither."""
+    editor = editor_of(problem)
+    words = [range(at, at + 1) for at, token in enumerate(editor.tokens) if token in ("kernel", "__kernel")]
+    sizes = [span for span in editor.attributes if _OF_KERNELS.search(editor.text_of(span))]
+    if words and not is_wrong_result(problem) and (text := editor.apply(list(map(replacing, [*words, *sizes])))):
+        problem.attempt(replace(with_text(problem.best, text), launches=(), given=Given()))
 
 
 def _instead(symbol: Symbol, *pieces: Piece) -> Edit:

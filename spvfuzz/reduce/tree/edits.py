@@ -1,6 +1,6 @@
 """Edits of a kernel tree as data, and the slice that clears up after them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -10,6 +10,7 @@ from spvfuzz.kernel.operations import OPERATIONS
 from spvfuzz.kernel.tree import Assign, Block, Declare, Kernel, Node, Var
 from spvfuzz.kernel.walk import Path, children, prune, splice, statements, transform, walk
 from spvfuzz.reduce.problem import Problem, Weight
+from spvfuzz.reduce.weights import neighbours
 
 _LEAVES = (tree.Const, tree.Zero, tree.Slot, Var, Block)
 
@@ -28,6 +29,11 @@ def weigh(kernel: Kernel) -> Weight:
     detail = sum(sum(map(bool, node.bits)) + 1 for node in nodes if isinstance(node, tree.Const))
     styles = len(kernel.target.styles)
     return Weight((work, len(nodes), inputs, kernel.grid.items, detail, styles), len(nodes), hash(repr(kernel)))
+
+
+def parts(kernel: Kernel) -> Iterable[Hashable]:
+    labels = [(type(node), *(getattr(node, name, None) for name in ("name", "bits", "type"))) for node in walk(kernel)]
+    return [*neighbours([*labels, None, None]), kernel.target.styles, kernel.grid, *kernel.inputs.items()]
 
 
 def has_effect(value: Node) -> bool:

@@ -75,7 +75,7 @@ def _without_jumps(block: Block, jumps: tuple[type, ...]) -> tuple[Node, ...]:
     return transform(block, drop).stmts
 
 
-def _insides(stmt: Node) -> list[tuple[Node, ...]]:
+def insides(stmt: Node) -> list[tuple[Node, ...]]:
     match stmt:
         case Block():
             return [stmt.stmts]
@@ -93,7 +93,7 @@ def _insides(stmt: Node) -> list[tuple[Node, ...]]:
 def lift(kernel: Kernel) -> Iterator[Edit]:
     """Replace a branch, loop or switch by what it holds, or drop an arm."""
     for path, stmt in _statements(kernel):
-        yield from (Edit(path, inside) for inside in _insides(stmt))
+        yield from (Edit(path, inside) for inside in insides(stmt))
     for path, node in paths(kernel):
         if isinstance(node, tree.Arm):
             yield Edit(path)
