@@ -80,9 +80,11 @@ def _voters(judge: Judge, routes: Sequence[Route]) -> list[Route]:
     return [Route((name,), optional=True) for name in others if issubclass(judge.toolbox.kind(name), OpenCL)]
 
 
-def _is_clean(end: RouteResult, shown: Shown | None) -> bool:
+def _is_clean(end: RouteResult, case: Case, shown: Shown | None) -> bool:
     if end.status == "unchecked":
-        return bool(shown and shown.kind in _SEEN_WITHOUT_VALUES and end.note in _GOT_THROUGH)
+        # Where the reference cannot run a saved case, only a vote of drivers can have found wrong values in it.
+        needs_no_values = shown.kind in _SEEN_WITHOUT_VALUES if shown else bool(case.route) and end.note != "it ran"
+        return needs_no_values and end.note in _GOT_THROUGH
     return end.status == "ok" or (end.status == DIAGNOSED and (not shown or shown.kind == Kind.LATE_DIAGNOSTIC))
 
 
@@ -94,7 +96,7 @@ def _read(result: Result, ends: Sequence[RouteResult], shown: Shown | None) -> T
     for end, finding in failed:
         return Trial("different", str(finding.shown), end.stages, result, finding)
     # One of several routes may decline a case that nobody has pinned a fault on.
-    doubtful = [end for end in ends if not _is_clean(end, shown)]
+    doubtful = [end for end in ends if not _is_clean(end, result.reference.case, shown)]
     if ends and (not doubtful or (not shown and result.verdict == "agree")):
         return Trial("good", "", ends[0].stages, result)
     oracle = result.reference

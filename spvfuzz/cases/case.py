@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Literal
+from typing import Any, Literal
 
 from spvfuzz.spirv.module import Module
 
@@ -102,6 +102,13 @@ class Case:
     shows: Shown | None = None  # on its route
     notes: tuple[str, ...] = field(default=(), compare=False)  # what the file asks for that the launches leave out
     file: str = field(default="", compare=False)  # where it was read from; the program keeps that file's line numbers
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """Hypothesis and IPython print a case as the call that makes it again."""
+        from spvfuzz.cases.files import render
+
+        text = render(self).replace("\\", "\\\\").replace('"""', '\\"\\"\\"')
+        printer.text(f'spvfuzz.parse("""\\\n{text}""", "{self.language.value}")')
 
     @property
     def is_opencl(self) -> bool:

@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from spvfuzz.cli import options
-from spvfuzz.errors import InputError
 
 
 def command(
@@ -35,33 +34,19 @@ def command(
     Example: spvfuzz generate --lang spirv-kernel -n 100 --seed 1 --out cases
     """
     from spvfuzz.cases import files
-    from spvfuzz.generate import diagnostics
-    from spvfuzz.generate.cases import generate
-    from spvfuzz.generate.features import FEATURES, Profile
-    from spvfuzz.generate.litmus import litmus_case
-    from spvfuzz.kernel.tree import Dialect
+    from spvfuzz.generate.features import FEATURES
+    from spvfuzz.generate.languages import maker
     from spvfuzz.parallel import in_order
 
     if list_features:
         for name, feature in FEATURES.items():
             typer.echo(f"{name:26}{feature.summary}")
         return
-    dialect = lang.strip().lower()
-    if dialect not in (languages := [*Dialect, "litmus", *diagnostics.LANGUAGES]):
-        raise InputError(f"--lang takes {', '.join(languages)}, not {lang[:40]!r}")
-    if as_kernel and (dialect != "litmus" or as_kernel.lower() not in list(Dialect)):
-        raise InputError(f"--as is for --lang litmus, and takes {', '.join(Dialect)}")
-    profile = Profile(without=_names(without or []))
-    features = None if only is None else _names(only)
+    make = maker(lang, bodies, None if only is None else _names(only), _names(without or []), as_kernel)
 
     def write(number: int) -> Path:
-        if dialect in diagnostics.LANGUAGES:
-            case = diagnostics.diagnostic_case(dialect, number)
-        elif dialect == "litmus":
-            case = litmus_case(number, as_kernel and as_kernel.lower())
-        else:
-            case = generate(dialect, number, bodies=bodies, features=features, profile=profile).case
-        path = out / f"{dialect}-{number}{case.language}"
+        case = make(number)
+        path = out / f"{lang.strip().lower()}-{number}{case.language}"
         files.save(case, path)
         return path
 

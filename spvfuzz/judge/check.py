@@ -48,6 +48,9 @@ class Result:
     findings: tuple[Finding, ...]  # one for each signature
     by_vote: bool = False
 
+    def __repr__(self) -> str:
+        return f"<Result {self.verdict}: {list(self.findings) or self.reference.reason or 'no findings'}>"
+
     @property
     def gaps(self) -> list[Violation]:
         return list({gap.title: gap for each in self.routes for gap in each.gaps}.values())

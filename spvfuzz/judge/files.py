@@ -21,10 +21,19 @@ class Request:
     target_env: str | None = None
 
 
+def _targeted(case: Case, request: Request) -> Case:
+    return replace(case, target_env=(request.target_env or "").lower() or case.target_env)
+
+
 def load_case(path: str | Path, request: Request) -> Case:
     """Raises InputError or UnsupportedError."""
-    case = files.load(path, request.launch)
-    return replace(case, target_env=(request.target_env or "").lower() or case.target_env)
+    return _targeted(files.load(path, request.launch), request)
+
+
+def check_case(judge: Judge, case: Case, request: Request) -> Result:
+    """Raises as `Judge.check` does."""
+    case = _targeted(case, request)
+    return judge.check(case, choose_routes(judge.toolbox, case, request.routes, request.flags))
 
 
 def check_file(judge: Judge, path: str, request: Request) -> Result | str:
@@ -34,7 +43,7 @@ def check_file(judge: Judge, path: str, request: Request) -> Result | str:
     except (InputError, UnsupportedError) as error:
         return str(error)
     try:
-        return judge.check(case, choose_routes(judge.toolbox, case, request.routes, request.flags))
+        return check_case(judge, case, request)
     except InputError as error:
         return f"{path}: {error}"
 

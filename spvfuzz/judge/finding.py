@@ -67,6 +67,9 @@ class Finding:
         """The case as it is written to a file, which says what it shows."""
         return replace(self.case, shows=self.shown)
 
+    def __repr__(self) -> str:
+        return f"<Finding {self.id}: {self.kind} in {self.tool} {self.version}: {self.signature}>"
+
     def record(self, path: str) -> dict[str, Any]:
         """As `--json` writes a finding that was seen once, in the file at `path`."""
         return {

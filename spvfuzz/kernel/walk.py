@@ -21,13 +21,13 @@ def _mentions_node(annotation: Any) -> bool:
 
 
 @cache
-def _node_fields(kind: type[Node]) -> tuple[str, ...]:
+def node_fields(kind: type[Node]) -> tuple[str, ...]:
     return tuple(field.name for field in fields(kind) if _mentions_node(field.type))
 
 
 def children(node: Node) -> list[Node]:
     found: list[Node] = []
-    for name in _node_fields(type(node)):
+    for name in node_fields(type(node)):
         value = getattr(node, name)
         if type(value) is tuple:
             found += value
@@ -42,7 +42,7 @@ def walk(node: Node) -> Iterator[Node]:
     while stack:
         node = stack.pop()
         yield node
-        if _node_fields(type(node)):
+        if node_fields(type(node)):
             stack += reversed(children(node))
 
 
@@ -59,7 +59,7 @@ def statements(node: Node) -> Iterator[Node]:
 def paths(node: Node, prefix: Path = ()) -> Iterator[tuple[Path, Node]]:
     """As `walk`, with the path to each node."""
     yield prefix, node
-    for name in _node_fields(type(node)):
+    for name in node_fields(type(node)):
         value = getattr(node, name)
         if type(value) is tuple:
             for position, child in enumerate(value):
@@ -84,7 +84,7 @@ def transform(node: N, change: Callable[[Any], Any]) -> N:
     `change` returns a node; for a member of a tuple it may also return a tuple of any number of nodes.
     """
     updates: dict[str, Any] = {}
-    for name in _node_fields(type(node)):
+    for name in node_fields(type(node)):
         value = getattr(node, name)
         if type(value) is tuple:
             changed = (transform(child, change) for child in value)

@@ -1,6 +1,7 @@
 """Finds saved cases: in files, plain folders and campaigns' folders."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -42,16 +43,15 @@ def _in_folder(folder: Path) -> Iterator[Saved]:
             folders.clear()
             continue
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        cases = [
-            here / name for name in sorted(names) if not name.startswith(".") and Path(name).suffix.lower() in SUFFIXES
-        ]
-        # The folder of one finding also holds the inputs of its commands.
-        yield from map(Saved, [path for path in cases if path.stem == "case" and _is_a_finding(here)] or cases)
+        yield from (Saved(here / name) for name in sorted(names) if is_case(here / name))
 
 
-def _is_a_finding(folder: Path) -> bool:
-    name = folder.absolute().name
-    return len(name) == 8 and set(name) <= set("0123456789abcdef")
+def is_case(path: Path) -> bool:
+    """Beside its case, the folder of one finding holds the inputs of its commands."""
+    beside_a_case = re.fullmatch("[0-9a-f]{8}", path.absolute().parent.name) and any(path.parent.glob("case.*"))
+    return (
+        path.suffix.lower() in SUFFIXES and not path.name.startswith(".") and (path.stem == "case" or not beside_a_case)
+    )
 
 
 def gather(paths: Iterable[Path]) -> list[Saved]:

@@ -28,6 +28,11 @@ def details(replayed: Replayed) -> list[str]:
     return [f"{word} {fact}" if word == "on" else f"{word}: {fact}" for word, fact in facts.items() if fact]
 
 
+def explanation(replayed: Replayed) -> str:
+    evidence = [finding.evidence for finding in replayed.result.findings] if replayed.result else []
+    return "\n".join([replayed.status, *details(replayed), *evidence])
+
+
 def tally(all: Sequence[Replayed]) -> str:
     counts = Counter(replayed.status for replayed in all)
     return ", ".join(f"{count} {status}" for status, count in counts.most_common()) or "no findings to replay"
@@ -35,14 +40,13 @@ def tally(all: Sequence[Replayed]) -> str:
 
 def _check(replayed: Replayed) -> junit.Check:
     status, line = replayed.status, f"{replayed.status}: {' '.join(replayed.note.split())[:300]}"
-    evidence = [finding.evidence for finding in replayed.result.findings] if replayed.result else []
     return junit.Check(
         str(replayed.saved.path),
         f"spvfuzz.{replayed.was.tool if replayed.was else 'cases'}",
         failure=line if status in FAILED else None,
         error=line if status == "error" else None,
         skipped=line if status in ("unjudged", "skipped") else None,
-        text="\n".join([*details(replayed), *evidence]),
+        text=explanation(replayed),
         seconds=replayed.seconds,
     )
 
