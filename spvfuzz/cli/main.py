@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from spvfuzz.cli import bisect, doctor, findings, fuzz, generate, model, mutate, reduce, replay, run, show, toolchain
+from spvfuzz.cli import bisect, doctor, export, findings, fuzz, generate, model, mutate, reduce, replay, run, show, toolchain
 from spvfuzz.errors import SpvfuzzError
 
 app = typer.Typer(
@@ -19,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (fuzz, findings, show, run, reduce, bisect, replay, generate, mutate, model, doctor):
+for module in (fuzz, findings, show, run, reduce, bisect, export, replay, generate, mutate, model, doctor):
     app.command(module.__name__.rpartition(".")[2])(module.command)
 app.add_typer(toolchain.app, name="toolchain")
 

@@ -123,7 +123,7 @@ def _second_opinion(toolbox: Toolbox, limits: Limits, case: Case, test: Test, ro
         return route, stages, _unfit(error, stages)
 
 
-def _subject_of(toolbox: Toolbox, finding: Finding, route: Route, consult: Callable[[Case], Oracle]) -> Subject:
+def subject_of(toolbox: Toolbox, finding: Finding, route: Route, consult: Callable[[Case], Oracle]) -> Subject:
     case = finding.case
     if case.language is Language.LITMUS:
         return subjects.of_test(
@@ -136,20 +136,24 @@ def _subject_of(toolbox: Toolbox, finding: Finding, route: Route, consult: Calla
 
 def kernel_of(toolbox: Toolbox, finding: Finding, route: Route, consult: Callable[[Case], Oracle]) -> Case:
     """What the tools of a finding's route were given."""
-    subject = _subject_of(toolbox, finding, route, consult)
+    subject = subject_of(toolbox, finding, route, consult)
     kernel = stressed(subject) if issubclass(toolbox.kind(route.specs[-1]), Driver) else subject.oracle.case
     return replace(kernel, route=finding.case.route, flags=finding.case.flags)
 
 
-def batches_of(
+def questions_of(
     toolbox: Toolbox, limits: Limits, finding: Finding, route: Route, consult: Callable[[Case], Oracle]
-) -> list[dartagnan.Batch]:
-    """What Dartagnan was given."""
+) -> list[tuple[dartagnan.Batch, bool]]:
+    """Each file that Dartagnan was given, and whether the built-in checker passes it."""
     case = finding.case
     if case.language is Language.LITMUS and _asks_about_the_test(case, route):
         exhibit = second_opinion.of_test(reader.read(str(case.program)))
     else:
-        walk = WeakWalk(toolbox, limits, _subject_of(toolbox, finding, route, consult))
+        walk = WeakWalk(toolbox, limits, subject_of(toolbox, finding, route, consult))
         stages = [(tool, case.flags.get(tool.name, ())) for tool in map(toolbox.get, route.specs[:-1])]
         exhibit = _exhibit(walk, walk.follow(stages))
-    return [batch for batch, _ in second_opinion.questions(exhibit, case.flags.get(dartagnan.NAME, ()))]
+    return [
+        (replace(batch, files={name: text}), ours[name].holds)
+        for batch, ours in second_opinion.questions(exhibit, case.flags.get(dartagnan.NAME, ()))
+        for name, text in batch.files.items()
+    ]

@@ -1,143 +1,221 @@
-"""Plain shell commands that show a finding without spvfuzz."""
+"""Plain commands that show a finding without spvfuzz, each with what a sound tool does there."""
 
+import json
+import re
 import shlex
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from pathlib import Path
+
+import numpy as np
 
 from spvfuzz.cases import files
-from spvfuzz.cases.case import Language
-from spvfuzz.errors import SetupError
-from spvfuzz.judge import concurrent, validity
+from spvfuzz.cases.case import Case, Language
+from spvfuzz.errors import UnsupportedError
+from spvfuzz.judge import concurrent, validity, wrong_code
 from spvfuzz.judge.check import Judge
 from spvfuzz.judge.finding import Finding, Kind
-from spvfuzz.judge.routes import form_of, parse_route
-from spvfuzz.judge.walk import Stage
-from spvfuzz.reference.compare import exact, stated, wrong_bytes
-from spvfuzz.spirv import binary
+from spvfuzz.judge.routes import parse_route
+from spvfuzz.judge.standing import VALIDATOR
+from spvfuzz.judge.subjects import Subject
+from spvfuzz.judge.trail import ASSEMBLED, Step, last_step, listing, with_disputed_buffers
+from spvfuzz.judge.witness import witness
+from spvfuzz.model.litmus.placement import INSTANCES
 from spvfuzz.spirv.module import Module
 from spvfuzz.toolchain import find
-from spvfuzz.tools.base import Artifact, Form, Job, Reply, Status
-from spvfuzz.tools.dartagnan import Dartagnan
-from spvfuzz.tools.driver import Driver
+from spvfuzz.toolchain.catalog import SOURCES
+from spvfuzz.tools.base import Form
+from spvfuzz.tools.dartagnan import Batch, Dartagnan
+from spvfuzz.tools.driver import SCRIPTS, Driver
 from spvfuzz.tools.llvm_tool import LlvmTool
-from spvfuzz.tools.tool import suffix
+from spvfuzz.tools.tool import Tool, shell_line
 
-_WITNESSES = ("pocl", "intel", "lavapipe")  # drivers that can run what a stage wrote
+MISCOMPILED = (Kind.WRONG_RESULT, Kind.FORBIDDEN_OUTCOME)
+MATCHER = SCRIPTS / "match_code.py"
+
+
+class Must(Enum):
+    HELP = auto()  # it is not under test: if it fails, nothing is known
+    SUCCEED = auto()
+    REFUSE = auto()
+    END = auto()  # accept or refuse, in good order
+    DIAGNOSE = auto()  # refuse and name a source line, or else all that follows must succeed
+    CONFIRM = auto()  # a driver that is not under test must get the expected values
+    PASS = auto()  # Dartagnan's answers
+    FAIL = auto()
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: tuple[str, ...]
+    must: Must
+    env: Mapping[str, str] = field(default_factory=dict)
+    tool: Tool | None = None
+
+    @property
+    def program(self) -> str:
+        """Its name on PATH, whichever release or build it is here."""
+        known = SOURCES.get(self.tool.name) if self.tool and self.argv[0] == str(self.tool.release.path) else None
+        if self.argv[0] == sys.executable:
+            return "python3"
+        return (known and known.program) or re.sub(r"-\d+$", "", Path(self.argv[0]).name)
 
 
 @dataclass(frozen=True)
 class Script:
     """To be run in a folder that holds the case and `files`. Only the last command fails, or ought to."""
 
-    commands: tuple[str, ...] = ()
-    files: dict[str, str] = field(default_factory=dict)
+    run: tuple[Command, ...]
+    files: Mapping[str, str]
+    later: tuple[Command, ...] = ()  # checks on what a repaired tool writes
+    patience: float | None = None  # seconds for the last command, if it hangs
+    gap: str = ""  # why no command can show the fault
+
+    @property
+    def commands(self) -> tuple[str, ...]:
+        *before, last = (shell_line(command.env, command.argv) for command in self.run)
+        last = f"timeout {self.patience:g} env {last}" if self.patience else last
+        return (*before, last, *[f"# {self.gap}; `spvfuzz run` on the case judges this output"] * bool(self.gap))
 
 
-@dataclass(frozen=True)
-class _State:
-    script: Script
-    name: str  # of the file that the last stage wrote
-    job: Job  # whose input is that file
-    reply: Reply = field(default_factory=lambda: Reply(Status.OK))
-
-    def then(self, *commands: str) -> Script:
-        return replace(self.script, commands=(*self.script.commands, *commands))
+def _command(line: str, must: Must, tool: Tool) -> Command:
+    words = shlex.split(line)
+    start = next(at for at, word in enumerate(words) if not re.match(r"[A-Za-z_]\w*=", word))
+    return Command(tuple(words[start:]), must, dict(word.split("=", 1) for word in words[:start]), tool)
 
 
-def _advance(state: _State, stage: Stage, consumer: str | None = None, run: bool = True) -> _State:
-    tool, flags = stage
-    env = validity.vulkan_environment(state.job.input, state.job.case) or state.job.target_env
-    job = replace(state.job, flags=flags, consumer=consumer, target_env=env)
-    form = tool.writes(job.input.form)
-    assert form
-    name = f"{tool.name}{suffix(form, job.case)}"
-    name = f"{len(state.script.commands)}-{name}" if any(name in line for line in state.script.commands) else name
-    script = Script(state.then(*tool.commands(job, state.name, name)).commands, state.script.files | tool.files(job))
-    reply = tool.run(job) if run else state.reply
-    if reply.output is None or reply.output is job.input:
-        return _State(script, state.name, job, reply)
-    return _State(script, name, replace(job, input=reply.output), reply)
+def _of_step(step: Step, must: Must) -> Iterator[Command]:
+    for line in step.tool.commands(step.job, step.source, step.target):
+        command = _command(line, must, step.tool)
+        yield replace(command, must=Must.HELP) if command.program == "llvm-as" else command
 
 
-def _program(name: str, *arguments: str) -> str:
-    return shlex.join([str(find.find(name).path), *arguments])
+def _files(steps: Iterable[Step]) -> dict[str, str]:
+    return {name: text for step in steps for name, text in step.tool.files(step.job).items()}
 
 
-def reproduction(judge: Judge, finding: Finding, case_name: str, with_driver: bool = True) -> Script:
-    """`finding.case` is what the file `case_name` holds."""
+def given_case(judge: Judge, finding: Finding) -> Case:
+    """What the first tool of the route is given: of a concurrent case, a kernel that is made of it."""
     if finding.case.language is Language.LITMUS or finding.kind in concurrent.KINDS:
-        return _concurrent(judge, finding)
-    return _staged(judge, finding, case_name, with_driver)
+        return concurrent.kernel_of(judge.toolbox, finding, parse_route(str(finding.case.route)), judge.consult)
+    return with_disputed_buffers(finding)
 
 
-def _concurrent(judge: Judge, finding: Finding) -> Script:
-    """From the files that the tools were given, which are made of the case."""
+def disputed_question(judge: Judge, finding: Finding) -> tuple[Batch, bool]:
+    """Of a model mismatch: the one file on which the checkers differ, and whether the built-in one passes it."""
     route = parse_route(str(finding.case.route))
+    for batch, passes in concurrent.questions_of(judge.toolbox, judge.limits, finding, route, judge.consult):
+        if any(f" in {name}: " in finding.evidence for name in batch.files):
+            return batch, passes
+    raise UnsupportedError("the question on which the checkers differed is no longer asked")
+
+
+def _second_opinion(judge: Judge, finding: Finding) -> Script:
+    tool = judge.toolbox.get(parse_route(str(finding.case.route)).specs[-1])
+    assert isinstance(tool, Dartagnan)
+    batch, passes = disputed_question(judge, finding)
+    command, model = (
+        _command(tool.command(batch, judge.limits), Must.PASS if passes else Must.FAIL, tool),
+        batch.model(),
+    )
+    argv = tuple(model.name if word == str(model) else word for word in command.argv)
+    return Script((replace(command, argv=argv),), {**batch.files, model.name: model.read_text(errors="replace")})
+
+
+def reproduction(
+    judge: Judge, finding: Finding, case_name: str, with_driver: bool = True, install: bool = False
+) -> Script:
+    """`finding.case` is what the file `case_name` holds. With `install`, a driver may be fetched to show a value."""
     if finding.kind is Kind.MODEL_MISMATCH:
-        tool = judge.toolbox.get(route.specs[-1])
-        assert isinstance(tool, Dartagnan)
-        batches = concurrent.batches_of(judge.toolbox, judge.limits, finding, route, judge.consult)
-        texts = {name: text for batch in batches for name, text in batch.files.items()}
-        return Script(tuple(tool.command(batch, judge.limits) for batch in batches), texts)
-    kernel = concurrent.kernel_of(judge.toolbox, finding, route, judge.consult)
-    name = f"kernel{kernel.language.value}"
-    script = _staged(judge, replace(finding, case=kernel), name, with_driver=False)
-    return replace(script, files={name: files.render(replace(kernel, launches=())), **script.files})
-
-
-def _staged(judge: Judge, finding: Finding, case_name: str, with_driver: bool) -> Script:
-    case, form = finding.case, form_of(finding.case)
-    data = binary.encode(case.program) if isinstance(case.program, Module) else case.program.encode(errors="replace")
-    env = case.target_env or str(judge.consult(case).case.target_env)
-    state = _State(Script(), case_name, Job(Artifact(form, data), case, env, limits=judge.limits))
-    if isinstance(case.program, Module):
-        assemble = _program(
-            "spirv-as", "--target-env", validity.universal(case.program.version), case_name, "-o", "case.spv"
-        )
-        state = replace(state, script=Script((assemble,)), name="case.spv")
-    tools = judge.toolbox.chain(parse_route(str(case.route)).specs, form) or []
-    tools = tools[:1] if form is Form.MLIR and "," not in str(case.route) else tools  # without the way back
-    stages = [(tool, case.flags.get(tool.name, tool.default_flags[0])) for tool in tools]
-    for stage, consumer in zip(stages, tools[1:], strict=False):
-        state = _advance(state, stage, consumer.name)
-    kinds = Kind.INVALID_OUTPUT, Kind.WRONG_RESULT, Kind.LATE_DIAGNOSTIC, Kind.FORBIDDEN_OUTCOME
-    emits = finding.kind in kinds and not isinstance(tools[-1], Driver)
-    last = _advance(state, stages[-1], run=emits)
-    emits &= finding.kind is not Kind.LATE_DIAGNOSTIC or last.reply.status is Status.OK
+        return _second_opinion(judge, finding)
+    case, texts = given_case(judge, finding), {}
+    if finding.case.language is Language.LITMUS or finding.kind in concurrent.KINDS:
+        case_name = f"kernel{case.language.value}"
+        texts[case_name] = files.render(replace(case, launches=()))
+    last = last_step(judge, case, case_name)
+    script = Script((*_assembling(case, case_name), *_along(last, finding)), texts | _files(last.chain))
     if finding.kind is Kind.HANG:
-        *before, line = last.script.commands
-        return replace(last.script, commands=(*before, f"timeout {judge.limits.seconds:g} env {line}"))
-    if not emits:
-        return last.script
-    if finding.kind not in (Kind.WRONG_RESULT, Kind.FORBIDDEN_OUTCOME):
-        from_llvm = any(not tool.forms.keys().isdisjoint((Form.SOURCE, Form.LLVM)) for tool in tools)
-        job = replace(last.job, target_env=validity.output_environment(last.job.input.data, case, env, from_llvm))
-        return _advance(replace(last, job=job), (judge.toolbox.stock("spirv-val"), ()), run=False).script
-    return (with_driver and _witnessed(judge, last)) or _listing(last, stages)
+        script = replace(script, patience=judge.limits.seconds)
+    if isinstance(last.tool, Driver):
+        return _with_outcomes(judge, finding, script) if finding.kind is Kind.FORBIDDEN_OUTCOME else script
+    validation = tuple(_validating(judge, last))
+    if finding.kind in MISCOMPILED:
+        ran = with_driver and finding.kind is Kind.WRONG_RESULT and witness(judge, last, install)
+        return replace(_witnessed(script, last, ran) if ran else _listed(judge, script, last), later=validation)
+    if finding.kind in (Kind.INVALID_OUTPUT, Kind.LATE_DIAGNOSTIC) and last.reply.output:
+        return replace(script, run=script.run + validation)
+    return replace(script, later=validation)
 
 
-def _witnessed(judge: Judge, state: _State) -> Script | None:
-    """With a driver that runs the wrong output and gets a wrong value, if one is installed."""
-    try:
-        if state.job.input.form is Form.LLVM:
-            state = _advance(state, (judge.toolbox.stock("llvm-spirv"), ()))
-        for name in filter(find.is_present, _WITNESSES) if state.job.input.form is Form.SPIRV else ():
-            driver = judge.toolbox.stock(name)
-            if not driver.writes(Form.SPIRV) or driver.refusal(state.job):
-                continue
-            ran = _advance(state, (driver, ()))
-            for launch, buffers in zip(state.job.case.launches, ran.reply.buffers, strict=False):
-                pairs = [(stated(held), buffers[index][: len(held.data)]) for index, held in launch.expected.items()]
-                if any(wrong_bytes(allowed, exact(data)).any() for allowed, data in pairs):
-                    return ran.script
-    except SetupError:
-        pass
-    return None
+def _assembling(case: Case, name: str) -> Iterator[Command]:
+    if isinstance(case.program, Module):
+        words = "--target-env", validity.universal(case.program.version), name, "-o", ASSEMBLED
+        yield Command((str(find.find("spirv-as").path), *words), Must.HELP)
 
 
-def _listing(state: _State, stages: Sequence[Stage]) -> Script:
-    """Where nothing can run the output, it is there to be read."""
-    tool = stages[-1][0]
-    if state.job.input.form is Form.LLVM and isinstance(tool, LlvmTool):
-        return state.then(shlex.join([str(tool.disassembler), state.name, "-o", "-"]))
-    return state.then(_program("spirv-dis", state.name))
+def duty(finding: Finding) -> Must:
+    """Of the blamed tool."""
+    if finding.tool == VALIDATOR and finding.kind in (Kind.CRASH, Kind.HANG):
+        return Must.END
+    return {Kind.FALSE_ACCEPT: Must.REFUSE, Kind.LATE_DIAGNOSTIC: Must.DIAGNOSE}.get(finding.kind, Must.SUCCEED)
+
+
+def _along(last: Step, finding: Finding) -> Iterator[Command]:
+    steps = last.chain
+    blamed = max((at for at, step in enumerate(steps) if step.tool.name == finding.tool), default=len(steps) - 1)
+    for at, step in enumerate(steps):
+        yield from _of_step(step, Must.HELP if at < blamed else duty(finding) if at == blamed else Must.SUCCEED)
+
+
+def _validating(judge: Judge, step: Step) -> Iterator[Command]:
+    if step.writes is Form.SPIRV and step.target != step.source:
+        validator = judge.toolbox.stock(VALIDATOR)
+        job = replace(step.job, target_env=step.output_environment, flags=())
+        yield from _of_step(Step(validator, job, step.target), Must.SUCCEED)
+
+
+def _witnessed(script: Script, last: Step, ran: Step) -> Script:
+    added = ran.chain[len(last.chain) :]
+    commands = (each for step in added for each in _of_step(step, Must.CONFIRM if step is ran else Must.HELP))
+    return Script((*script.run, *commands), {**script.files, **_files(added)})
+
+
+def _listed(judge: Judge, script: Script, last: Step) -> Script:
+    """Where no driver shows the fault, the output is read instead."""
+    tool = last.tool
+    reader = (
+        tool.disassembler if last.writes is Form.LLVM and isinstance(tool, LlvmTool) else find.find("spirv-dis").path
+    )
+    checks = []
+    with suppress(UnsupportedError):
+        checks = wrong_code.describe(listing(judge, last), last.writes)
+    read = Command((str(reader), last.target, "-o", "output.txt" if checks else "-"), Must.HELP)
+    if not checks:
+        gap = "no installed driver shows the fault, and the wrong code is too long to look for"
+        return replace(script, run=(*script.run, read), gap=gap)
+    match = Command((sys.executable, MATCHER.name, "output.txt", "wrong-code.txt"), Must.SUCCEED)
+    texts = {MATCHER.name: MATCHER.read_text(), "wrong-code.txt": "".join(f"{c.line('WRONG')}\n" for c in checks)}
+    return Script((*script.run, read, match), {**script.files, **texts})
+
+
+def _with_outcomes(judge: Judge, finding: Finding, script: Script) -> Script:
+    """The host is told which outcomes the memory model allows."""
+    subject = concurrent.subject_of(judge.toolbox, finding, parse_route(str(finding.case.route)), judge.consult)
+    name = script.run[-1].argv[-1]
+    plan = json.loads(script.files[name]) | {"outcomes": _outcomes(subject)}
+    return replace(script, files={**script.files, name: json.dumps(plan) + "\n"})
+
+
+def _outcomes(subject: Subject) -> dict[str, object]:
+    """As tools/scripts/launcher.py reads them."""
+    placement, indexes = subject.placement, subject.allowed.question.buffers
+    dtype = "<i4" if placement else "u1"
+    allowed = [np.frombuffer(b"".join(outcome), dtype).tolist() for outcome in subject.allowed.executions]
+    if not placement:
+        return {"dtype": dtype, "instances": 1, "widths": dict.fromkeys(indexes), "flags": None, "allowed": allowed}
+    widths = [*(len(each.initial) for each in placement.buffers), len(placement.slots)]
+    layout = {"instances": INSTANCES, "widths": dict(zip(indexes, widths, strict=False)), "flags": len(placement.slots)}
+    return {"dtype": dtype, **layout, "allowed": allowed}

@@ -1,7 +1,8 @@
 """What the host scripts share: the command line, and comparing buffers with what is expected.
 
-Given PROGRAM and LAUNCH.json, a script exits 0 only if each buffer holds what the launch file expects. With no
-arguments it serves requests, one JSON line each, on a socket that is its stdin: drivers write to stdout as they please.
+Given PROGRAM, LAUNCH.json and perhaps a part of a device's name, a script exits 0 if each buffer holds what the launch
+file expects, 1 if not, 2 if the driver reports an error, and 125 if it cannot test. With no arguments it serves
+requests, one JSON line each, on a socket that is its stdin: drivers write to stdout as they please.
 """
 
 import json
@@ -16,6 +17,7 @@ from typing import Any
 import numpy as np
 
 Run = Callable[[bytes, dict[str, Any]], list[dict[str, str]]]  # for each launch, its buffers in hexadecimal
+Describe = Callable[[], list[dict[str, Any]]]
 Explain = Callable[[Exception], tuple[str, str] | None]  # the code and the routine, if the error is the driver's
 
 
@@ -25,7 +27,7 @@ def _failure(error: Exception, explain: Explain) -> dict[str, Any]:
     return {"error": code, "routine": routine}
 
 
-def serve(run: Run, describe: Callable[[], list[dict[str, Any]]], explain: Explain) -> None:
+def serve(run: Run, describe: Describe, explain: Explain) -> None:
     channel = socket.socket(fileno=os.dup(0)).makefile("rwb")
     for line in channel:
         request = json.loads(line)
@@ -59,12 +61,42 @@ def differences(got: Any, expected: dict[str, Any]) -> list[str]:
     return lines
 
 
-def check(run: Run, explain: Explain, program: str, launch_file: str) -> None:
+def forbidden(buffers: dict[str, str], outcomes: dict[str, Any]) -> list[list[int]]:
+    """Each buffer has a row for each instance of a concurrent test. Flags in the last tell which ran to their end."""
+    rows = [
+        np.frombuffer(bytes.fromhex(buffers[index]), outcomes["dtype"]).reshape(outcomes["instances"], -1)
+        for index in outcomes["widths"]
+    ]
+    seen = np.hstack([each[:, :width] for each, width in zip(rows, outcomes["widths"].values(), strict=True)])
+    if outcomes["flags"] is not None:
+        seen = seen[(rows[-1][:, outcomes["flags"] :] == 1).all(axis=1)]
+    return [outcome for outcome in seen.tolist() if outcome not in outcomes["allowed"]]
+
+
+def choose(describe: Describe, wanted: str) -> int:
+    titles = [facts["title"] for facts in describe()]
+    for index, title in enumerate(titles):
+        if wanted in title:
+            print(f"Running on {title}", flush=True)
+            return index
+    raise LookupError(f"no device is named {wanted}; there are: {'; '.join(titles) or 'none'}")
+
+
+def check(run: Run, describe: Describe, explain: Explain, program: str, launch_file: str, *device: str) -> None:
     plan = json.loads(Path(launch_file).read_text())
     try:
+        plan["device"] = choose(describe, *device) if device else plan["device"]
         results = run(Path(program).read_bytes(), plan)
     except Exception as error:
-        sys.exit("{routine} failed: {error}".format(**_failure(error, explain)))
+        print("{routine} failed: {error}".format(**_failure(error, explain)), file=sys.stderr)
+        sys.exit(2 if explain(error) else 125)
+    seen = (
+        [outcome for buffers in results for outcome in forbidden(buffers, plan["outcomes"])]
+        if "outcomes" in plan
+        else []
+    )
+    if seen:
+        sys.exit(f"{len(seen)} instances show an outcome that the memory model forbids, such as {seen[0]}")
     wrong = False
     for each, buffers in zip(plan["launches"], results, strict=True):
         for index, data in buffers.items():
@@ -77,9 +109,9 @@ def check(run: Run, explain: Explain, program: str, launch_file: str) -> None:
     sys.exit(wrong)
 
 
-def main(run: Run, describe: Callable[[], list[dict[str, Any]]], explain: Explain) -> None:
+def main(run: Run, describe: Describe, explain: Explain) -> None:
     warnings.simplefilter("ignore")
     if sys.argv[1:]:
-        check(run, explain, *sys.argv[1:])
+        check(run, describe, explain, *sys.argv[1:])
     else:
         serve(run, describe, explain)

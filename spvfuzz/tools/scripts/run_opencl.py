@@ -1,6 +1,6 @@
 """Builds an OpenCL program and launches its kernels. It needs only pyopencl, so it can travel with a bug report.
 
-    OCL_ICD_VENDORS=/path/to/driver.so python run_opencl.py PROGRAM LAUNCH.json
+    OCL_ICD_VENDORS=/path/to/driver.so python run_opencl.py PROGRAM LAUNCH.json [DEVICE]
 
 PROGRAM is OpenCL C or a SPIR-V binary. launcher.py, which belongs beside this file, tells the rest.
 """
@@ -37,7 +37,7 @@ def open_device(index: int) -> tuple[Any, Any]:
 
 
 def describe(device: Any) -> dict[str, Any]:
-    facts = {}
+    facts: dict[str, Any] = {"title": f"{device.platform.name}: {device.name}, driver {device.driver_version}"}
     for query in QUERIES.split():
         try:
             value = getattr(device, query)

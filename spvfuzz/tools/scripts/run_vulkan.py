@@ -1,6 +1,6 @@
 """Dispatches Vulkan compute shaders. It needs only PyPI's vulkan and numpy, so it can travel with a bug report.
 
-    VULKAN_ICD=/path/to/libvulkan_driver.so python run_vulkan.py MODULE.spv LAUNCH.json
+    VULKAN_ICD=/path/to/libvulkan_driver.so python run_vulkan.py MODULE.spv LAUNCH.json [DEVICE]
 
 launcher.py, which belongs beside this file, tells the rest.
 """
@@ -78,11 +78,13 @@ def describe(physical: Any) -> dict[str, Any]:
     for structure, since in ((subgroups, (1, 1)), (later, (1, 2))):
         if version(physical) >= since:
             vk.vkGetPhysicalDeviceProperties2(physical, vk.VkPhysicalDeviceProperties2(pNext=structure))
+    driver = vk.ffi.string(later.driverInfo).decode(errors="replace")
     return {
+        "title": f"{properties.deviceName}, driver {driver}",
         "name": properties.deviceName,
         "cpu": properties.deviceType == vk.VK_PHYSICAL_DEVICE_TYPE_CPU,
         "version": version(physical),
-        "driver": vk.ffi.string(later.driverInfo).decode(errors="replace"),
+        "driver": driver,
         "features": [name for structure in (chain[0].features, *chain[1:], later) for name in truths(structure)],
         "extensions": extensions(physical),
         "subgroup_operations": subgroups.supportedOperations if subgroups.supportedStages & COMPUTE else 0,
