@@ -2,6 +2,7 @@
 
 import secrets
 import signal
+import sqlite3
 import threading
 import time
 from collections.abc import Iterator
@@ -47,6 +48,13 @@ class Campaign:
         self.interrupted = False
 
     def run(self) -> None:
+        try:
+            self._run()
+        except (OSError, sqlite3.Error):
+            self._require_room()
+            raise
+
+    def _run(self) -> None:
         for hit in self._sequence.left_over():
             self.books.hit(hit)
         with ExitStack() as stack:

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
 from spvfuzz.campaign.store import Store
 from spvfuzz.tools import family, scratch
 
@@ -13,6 +15,15 @@ KEY = "curves"
 _MOST_POINTS = 512
 _SHORTEST_STEP = 2.0  # seconds
 _SHARE = 0.005  # of a core, for measuring
+
+
+def _resident(processes: Iterable[psutil.Process]) -> int:
+    """A page that forks share is counted once, where the system can tell."""
+    total = 0
+    for process in processes:
+        with suppress(psutil.Error):
+            total += process.memory_full_info().pss if psutil.LINUX else process.memory_info().rss
+    return total
 
 
 def _bytes_in(folders: Iterable[Path]) -> int:
@@ -38,7 +49,7 @@ class Curves:
         before = time.thread_time()
         members = family.members(os.getpid())
         roots = (root for member in members for root in scratch.roots(member.pid))
-        sizes = family.usage(members)[0], _bytes_in([self._store.folder]), _bytes_in(roots)
+        sizes = _resident(members), _bytes_in([self._store.folder]), _bytes_in(roots)
         self._points.append([round(seconds, 1), *sizes])
         if len(self._points) > _MOST_POINTS:
             del self._points[1:-1:2]

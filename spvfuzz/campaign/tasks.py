@@ -89,6 +89,10 @@ class Hit:
     def signature_id(self) -> str:
         return self.bucket.partition("~")[0]
 
+    @property
+    def explained(self) -> bool:
+        return self.bucket != self.signature_id
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -142,3 +146,4 @@ class Finished:
     """The last report of every task."""
 
     error: str | None = None  # spvfuzz's own failure, or the loss of the worker
+    retiring: bool = False  # the worker takes no further task

@@ -2,13 +2,14 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import psutil
 import pytest
 
 from spvfuzz.errors import SetupError
-from spvfuzz.tools import process
+from spvfuzz.tools import process, scratch
 from spvfuzz.tools.base import Limits, Status
 
 
@@ -70,6 +71,46 @@ def test_what_a_tool_forked_goes_with_it(tmp_path):
     ended = shell("sleep 100 & echo $!", tmp_path)
     assert ended.status is Status.OK
     assert ends(int(ended.log))
+
+
+def test_so_does_what_it_started_in_a_session_of_its_own(tmp_path):
+    ended = shell("setsid sleep 100 & echo $!; sleep 100", tmp_path, seconds=0.15)
+    assert ends(int(ended.log))
+
+
+def test_a_worker_ends_even_a_daemon_whose_parent_is_gone():
+    code = """from spvfuzz.tools import base, family, process, scratch
+family.adopt_orphans()
+daemon = "setsid sh -c 'sleep 100 >&- 2>&- & echo $!'"
+print(process.run(["sh", "-c", daemon], scratch.new_folder(), base.Limits()).log)"""
+    assert ends(int(subprocess.run([sys.executable, "-c", code], capture_output=True).stdout))
+
+
+def test_time_spent_queueing_for_a_cpu_is_no_hang(tmp_path):
+    """On one core beside six rivals, a third of the limit in CPU time takes over twice the limit."""
+    pin = f"import os, time\nos.sched_setaffinity(0, [{min(os.sched_getaffinity(0))}])\n"
+    rivals = [
+        subprocess.Popen([sys.executable, "-S", "-c", pin + "while 1: 0"], start_new_session=True) for _ in range(6)
+    ]
+    try:
+        work = [sys.executable, "-S", "-c", pin + "while time.process_time() < 0.15: pass"]
+        assert process.run(work, tmp_path, Limits(seconds=0.45)).status is Status.OK
+    finally:
+        for rival in rivals:
+            rival.kill()
+            rival.wait()
+
+
+def test_only_scratch_without_an_owner_is_removed(tmp_path, monkeypatch):
+    mine = scratch.new_folder()
+    scratch.remove_abandoned()
+    assert mine.is_dir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    for name in ("spvfuzz-1-dead/held", "spvfuzz-1-notes/todo"):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).touch()
+    scratch.remove_abandoned()
+    assert [path.name for path in tmp_path.iterdir()] == ["spvfuzz-1-notes"]
 
 
 def test_cpu_is_counted(tmp_path):

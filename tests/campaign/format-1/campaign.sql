@@ -1,0 +1,18 @@
+PRAGMA foreign_keys=OFF;
+BEGIN TRANSACTION;
+CREATE TABLE state (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+INSERT INTO state VALUES('seed','1');
+INSERT INTO state VALUES('tools','{"spirv-opt":["2026.4","my-spirv-opt"]}');
+INSERT INTO state VALUES('next 1 spirv-kernel spirv-opt','5');
+INSERT INTO state VALUES('totals','{"cases":5,"mutants":0,"seconds":9.813611620000302,"own":0.618455554,"tools":0.32152400000000003,"triage":0.693260159,"routes":{"spirv-opt":5},"weak":{}}');
+CREATE TABLE buckets (id TEXT PRIMARY KEY, hits INTEGER NOT NULL, next_sample INTEGER NOT NULL, finding TEXT);
+INSERT INTO buckets VALUES('afd74666',4,5,'afd74666');
+INSERT INTO buckets VALUES('fdbfaa1e',1,1,NULL);
+CREATE TABLE samples (bucket TEXT PRIMARY KEY, hit TEXT NOT NULL);
+INSERT INTO samples VALUES('fdbfaa1e','{"bucket":"fdbfaa1e","tool":"spirv-opt","provisional":false,"origin":{"file":null,"language":"spirv-kernel","seed":49123245753412,"bodies":1,"profile":{"without":[],"weights":{},"c_versions":[[1,2],[2,0],[3,0]],"spirv_versions":[[1,0],[1,1],[1,2],[1,3],[1,4],[1,5],[1,6]],"address_bits":[64,64,64,32],"max_work_group_size":64},"mutate":null,"mutant":0,"donor":null},"route":"spirv-opt","flags":{"spirv-opt":[]},"target_env":"spv1.3"}');
+CREATE TABLE findings (id TEXT PRIMARY KEY, count INTEGER NOT NULL, filed TEXT NOT NULL);
+INSERT INTO findings VALUES('afd74666',4,'{"id":"afd74666","kind":"crash","tool":"spirv-opt","version":"2026.4","signature":"SIGABRT","symptom":"SIGABRT","culprit":"","operations":null,"constructs":["OpFunctionCall(scalar, vector)","OpReturnValue(scalar)"],"suspects":["spirv-opt"],"evidence":"spirv-opt: SIGABRT","route":"spirv-opt","flags":{"spirv-opt":[]},"origin":"spirv-kernel, seed 229040270513412, 1 bodies","size":34,"case_name":"case.spvasm","commands":["spirv-as --target-env spv1.2 case.spvasm -o case.spv","my-spirv-opt --target-env=opencl2.2 case.spv -o spirv-opt.spv"],"reduced_from":400,"rate":1.0}');
+CREATE TABLE merged (id TEXT PRIMARY KEY, finding TEXT NOT NULL);
+COMMIT;
+PRAGMA user_version = 1;
+PRAGMA journal_mode = WAL;
