@@ -14,6 +14,8 @@ _STEPS = (
     CREATE TABLE runs (number INTEGER PRIMARY KEY, run TEXT NOT NULL);
     CREATE TABLE early (task INTEGER NOT NULL, hit TEXT NOT NULL);
     CREATE TABLE ignored (finding TEXT PRIMARY KEY, link TEXT NOT NULL);
+    CREATE TABLE spares (bucket TEXT NOT NULL, hit TEXT NOT NULL);
+    CREATE INDEX spares_by_bucket ON spares (bucket);
     CREATE INDEX early_by_task ON early (task);
     CREATE INDEX merged_by_finding ON merged (finding);
     """,

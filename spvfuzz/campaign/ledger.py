@@ -14,6 +14,7 @@ from spvfuzz.judge.duplicates import same_fault
 from spvfuzz.judge.finding import Finding, Kind
 
 _EXPLAINED_HITS = 32  # that a known fault would explain, before one is reduced to see whether it does
+_MOST_SPARES = 24  # hits that wait behind a bucket's sample, since each may be the only one of its fault
 _MOST_TRIGGERS = 200  # for one signature
 
 
@@ -47,14 +48,21 @@ class Ledger:
         if finding:
             self._count(finding, 1)
         if hits >= due and (hit.provisional or not finding):
-            self._query("INSERT OR IGNORE INTO samples VALUES (?, ?)", hit.bucket, msgspec.json.encode(hit).decode())
-            self._store.commit()
+            self._enqueue(hit, _MOST_SPARES if hit.involved and not known else 0)
         return hit
 
-    def waiting(self, busy: Collection[str]) -> list[tuple[Hit, bool]]:
-        """The queue, oldest first, but what is explained last.
+    def _enqueue(self, hit: Hit, most_spares: int) -> None:
+        if not self._query("SELECT 1 FROM samples WHERE bucket = ?", hit.bucket):
+            table = "samples"
+        elif len(self._query("SELECT 1 FROM spares WHERE bucket = ?", hit.bucket)) < most_spares:
+            table = "spares"
+        else:
+            return
+        self._query(f"INSERT INTO {table} VALUES (?, ?)", hit.bucket, msgspec.json.encode(hit).decode())
+        self._store.commit()
 
-        With each sample, whether its bucket still lacks a reduced finding."""
+    def waiting(self, busy: Collection[str]) -> list[tuple[Hit, bool]]:
+        """The queue, the explained last. With each sample, whether its bucket still lacks a reduced finding."""
         rows = self._query(
             """SELECT bucket, hit, json_extract(filed, '$.reduced_from') IS NULL FROM samples
             JOIN buckets ON buckets.id = bucket LEFT JOIN findings ON findings.id = finding
@@ -69,7 +77,19 @@ class Ledger:
         return bool(self._query("SELECT 1 FROM buckets WHERE id = ? AND finding IS NOT NULL", bucket))
 
     def done(self, bucket: str) -> None:
+        """Its sample makes way for the spare that involves least, of those that are still unexplained."""
         self._query("DELETE FROM samples WHERE bucket = ?", bucket)
+        open_spares = []
+        for row, text in self._query("SELECT rowid, hit FROM spares WHERE bucket = ?", bucket):
+            hit = msgspec.json.decode(text, type=Hit)
+            if clues.explanation(self._triggers(hit), hit.involved):
+                self._query("DELETE FROM spares WHERE rowid = ?", row)
+            else:
+                open_spares.append((len(hit.involved), row))
+        if open_spares:
+            row = min(open_spares)[1]
+            self._query("INSERT INTO samples SELECT bucket, hit FROM spares WHERE rowid = ?", row)
+            self._query("DELETE FROM spares WHERE rowid = ?", row)
         self._store.commit()
 
     def back_off(self, bucket: str) -> None:
@@ -112,7 +132,7 @@ class Ledger:
         if twin and unreduced:
             self._query("DELETE FROM findings WHERE id = ?", unreduced.filed.id)
             self._query("REPLACE INTO merged VALUES (?, ?)", unreduced.filed.id, id)
-        if bucket == hit.signature_id:
+        if not hit.explained:
             self._query("UPDATE buckets SET finding = ? WHERE id = ?", id, bucket)
         self._learn_trigger(hit, filed, id)
         if not twin and filed.reduced_from is not None:  # sampling has paid

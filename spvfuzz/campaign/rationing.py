@@ -7,7 +7,7 @@ from spvfuzz.campaign.orders import Orders
 from spvfuzz.campaign.tasks import Batch, Hit, Triage
 
 LAST_WRITE_UP = 20.0  # seconds beyond the last reduction
-_RESAMPLING_SHARE = 0.25  # at most, for further samples of a provisional signature
+_RESAMPLING_SHARE = 0.05  # at most, for samples that a known fault would explain
 _SHORTEST_REDUCTION = 8.0
 # Seconds. A counted campaign goes by these, since what it measures would differ from run to run.
 _USUAL_CASE, _USUAL_TRIAGE = 0.2, 3.0
@@ -27,7 +27,7 @@ class Rationing:
         if isinstance(task, Triage):
             self._triaged += 1
             self._triage += seconds
-            self._resampling += seconds * (not task.first)
+            self._resampling += seconds * task.hit.explained
 
     def _within(self, spent: float, share: float, busy: int) -> bool:
         promised = busy * (self._triage + _USUAL_TRIAGE) / (self._triaged + 1)
@@ -50,7 +50,9 @@ class Rationing:
         if firsts:
             seconds = max(room * min(1, workers / len(firsts)), _SHORTEST_REDUCTION)
             return Triage(firsts[0], True, min(seconds, orders.reduction_seconds))
-        affordable &= self._within(self._resampling, _RESAMPLING_SHARE, len(busy))
-        if waiting and affordable and left > _SHORTEST_REDUCTION:
-            return Triage(waiting[0][0], False, orders.reduction_seconds)
-        return None
+        if not waiting or room < _SHORTEST_REDUCTION:
+            return None
+        hit = waiting[0][0]
+        if hit.explained and not (fuzzing and self._within(self._resampling, _RESAMPLING_SHARE, len(busy))):
+            return None
+        return Triage(hit, False, min(room, orders.reduction_seconds))

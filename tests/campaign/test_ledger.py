@@ -109,6 +109,18 @@ def test_a_known_fault_takes_the_hits_that_it_explains_and_leaves_the_queue_to_o
     assert ledger.file(hidden, report("s2", "wrong-result", ("OpAny",), size=20)) == "s2"
 
 
+def test_a_rare_fault_waits_behind_a_common_one(folder):
+    ledger = Ledger(folder)
+    common, _, rare = (
+        ledger.add(hit("aa", True, involved)) for involved in (("OpSDiv",), ("OpSDiv",), ("OpNot", "sin"))
+    )
+    ledger.file(common, report("s1", "wrong-result", ("OpSDiv",), size=20))
+    ledger.done("aa")
+    assert ledger.waiting([]) == [(rare, False)]
+    ledger.done("aa")
+    assert ledger.waiting([]) == []
+
+
 def test_a_folder_of_another_format_or_a_damaged_one_is_refused(tmp_path):
     database = sqlite3.connect(tmp_path / store.DATABASE)
     database.execute("PRAGMA user_version = 99")
