@@ -88,7 +88,8 @@ def keep(store: Store, hit: Hit, saved: bytes) -> None:
     """After the ledger has entered the hit."""
     path = _path(store, hit)
     rows = store.query(
-        "SELECT json_extract(hit, '$.digest') FROM samples WHERE bucket >= ?1 AND bucket < ?1 || char(127)",
+        """SELECT json_extract(hit, '$.digest') FROM (SELECT * FROM samples UNION ALL SELECT * FROM spares)
+        WHERE bucket >= ?1 AND bucket < ?1 || char(127)""",
         hit.signature_id,
     )
     waiting = {digest for (digest,) in rows}
