@@ -1,6 +1,6 @@
 """Collects folders of case files as pytest tests. It loads the rest of spvfuzz only when one of them runs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,7 +10,9 @@ import pytest
 from spvfuzz.errors import SpvfuzzError
 
 if TYPE_CHECKING:
-    from spvfuzz.judge.check import Judge
+    from spvfuzz.cases.case import Case
+    from spvfuzz.judge.check import Judge, Result
+    from spvfuzz.replay.rerun import Replayed
 
 _JUDGE = pytest.StashKey["Judge"]()
 
@@ -50,6 +52,34 @@ def _judge(config: pytest.Config) -> "Judge":
     return config.stash[_JUDGE]
 
 
+def _replayed(config: pytest.Config, case: "Case") -> "Replayed":
+    from spvfuzz.judge.files import Request
+    from spvfuzz.replay.rerun import replay_case
+    from spvfuzz.replay.saved import Saved
+
+    request = Request(routes=config.getoption("spvfuzz_route"))
+    replayed = replay_case(_judge(config), Saved(Path(case.file)), case, request, config.getoption("spvfuzz_latest"))
+    if replayed.status == "skipped":
+        pytest.skip(replayed.note)
+    return replayed
+
+
+@pytest.fixture(scope="session")
+def spvfuzz_check(pytestconfig: pytest.Config) -> Callable[["Case"], "Result"]:
+    """Checks a case on its route, or as the --spvfuzz options say. It fails unless the case is shown to pass."""
+    from spvfuzz.report.replays import explanation
+
+    def check(case: "Case") -> "Result":
+        __tracebackhide__ = True
+        replayed = _replayed(pytestconfig, case)
+        if replayed.status not in ("fixed", "passes"):
+            raise AssertionError(explanation(replayed))
+        assert replayed.result
+        return replayed.result
+
+    return check
+
+
 class CaseFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         yield CaseItem.from_parent(self, name="case")
@@ -57,16 +87,13 @@ class CaseFile(pytest.File):
 
 class CaseItem(pytest.Item):
     def runtest(self) -> None:
-        from spvfuzz.judge.files import Request
-        from spvfuzz.replay.rerun import FAILED, replay_case
-        from spvfuzz.replay.saved import Saved
+        from spvfuzz.cases.files import load
+        from spvfuzz.replay.rerun import FAILED
         from spvfuzz.report.replays import explanation
 
-        option = self.config.getoption
-        saved, request = Saved(self.path), Request(routes=option("spvfuzz_route"))
-        case = saved.load(request)
-        replayed = replay_case(_judge(self.config), saved, case, request, option("spvfuzz_latest"))
-        if replayed.status in ("skipped", "unjudged"):
+        case = load(self.path)
+        replayed = _replayed(self.config, case)
+        if replayed.status == "unjudged":
             pytest.skip(replayed.note)
         listed = any(fnmatch(self.path.name, pattern) for pattern in self.config.getini("spvfuzz_xfail"))
         if case.shows or listed:

@@ -9,6 +9,7 @@ from spvfuzz.cases.case import Case, Shown
 from spvfuzz.errors import InputError
 from spvfuzz.judge.check import Judge, Result, RouteResult
 from spvfuzz.judge.diagnostics import DIAGNOSED
+from spvfuzz.judge.files import refuse_junk
 from spvfuzz.judge.finding import Finding, Kind
 from spvfuzz.judge.routes import REFERENCE, Route, bare
 from spvfuzz.judge.signatures import names_a_place
@@ -67,6 +68,7 @@ def attempt(judge: Judge, case: Case, routes: Sequence[Route], shown: Shown | No
     voters = _voters(judge, routes) if shown and (shown.tool == REFERENCE or shown.symptom == "outvoted") else []
     for _ in range(_RUNS_OF_A_DRIVER if drives and shown else 1):
         result = judge.check(case, [*routes, *voters])
+        refuse_junk(result)
         trial = _read(result, [each for each in result.routes if each.route not in voters], shown)
         if trial.state != "good":
             break

@@ -1,10 +1,11 @@
 """`spvfuzz doctor`: tries every tool that is there, and says what is wrong."""
 
 import json
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 
+from spvfuzz.cli import options
 from spvfuzz.errors import SetupError
 
 if TYPE_CHECKING:
@@ -50,8 +51,8 @@ def _examine(toolbox: "Toolbox", name: str) -> dict[str, str | None]:
 
 
 def command(
-    tool: Annotated[list[str] | None, typer.Option(metavar="NAME=PATH", help="Try your own build too.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Write one JSON line for each tool.")] = False,
+    tool: options.Tools = None,
+    as_json: options.Json = False,
 ) -> None:
     """Try each tool on a known-good case. Exits 2 if one is there but broken.
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spvfuzz.cli import options
-from spvfuzz.cli.findings import print_findings
+from spvfuzz.cli import completion, options
+from spvfuzz.cli.findings import Baselines, print_findings
 
 if TYPE_CHECKING:
     from spvfuzz.campaign.launch import Summary
@@ -33,13 +33,22 @@ def _print_summary(summary: "Summary", out: Path) -> None:
     if summary.unconfirmed:
         typer.echo(f"Possible findings that wait for the next run in this folder: {summary.unconfirmed}")
     typer.echo()
-    print_findings(findings)
+    print_findings(findings, summary.ignored)
     if findings:
-        typer.echo(f"\nFor the case and its commands: spvfuzz show {shlex.quote(str(out))} {findings[0].filed.id}")
+        folder = shlex.quote(str(out))
+        typer.echo(f"\nFor the case and its commands: spvfuzz show {folder} {findings[0].stored.filed.id}")
+        typer.echo(f"For all of them on one page:   spvfuzz report {folder}")
 
 
 def command(
-    campaign: Annotated[str, typer.Argument(metavar="[CAMPAIGN]", help="A preset's name or a TOML file.")] = "quick",
+    campaign: Annotated[
+        str,
+        typer.Argument(
+            metavar="[CAMPAIGN]",
+            help="A preset's name or a TOML file.",
+            autocompletion=completion.shipped_names("campaigns"),
+        ),
+    ] = "quick",
     time: Annotated[str | None, typer.Option(metavar="TIME", help="How long to fuzz, such as 2m or 8h.")] = None,
     cases: Annotated[int | None, typer.Option(min=1, metavar="N", help="How many test bodies to check.")] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Fixes the cases.", show_default="random")] = None,
@@ -50,6 +59,7 @@ def command(
         list[Path] | None, typer.Option(metavar="DIR", help="Check these files, then mutate them.")
     ] = None,
     no_reduce: Annotated[bool, typer.Option("--no-reduce", help="Keep findings as they were found.")] = False,
+    baseline: Baselines = None,
     route: options.Routes = None,
     tool: options.Tools = None,
     flags: options.Flags = None,
@@ -61,11 +71,12 @@ def command(
 ) -> None:
     """Generate cases, check them on real tools, and reduce what fails.
 
-    Exits 1 if the folder holds a finding, and otherwise 0, or 3 if no case could be checked.
+    Exits 1 if the folder holds a finding that is not in the baseline, and otherwise 0, or 3 if no case could be checked.
 
     Example: spvfuzz fuzz --tool spirv-opt=build/tools/spirv-opt --time 8h
     """
     from spvfuzz.campaign.launch import Request, fuzz
+    from spvfuzz.campaign.listing import any_fails
 
     request = Request(
         campaign=campaign,
@@ -76,6 +87,7 @@ def command(
         jobs=jobs,
         reduce=not no_reduce,
         corpus=corpus or (),
+        baseline=baseline or (),
         routes=route or (),
         tools=tool or (),
         flags=flags or (),
@@ -88,4 +100,4 @@ def command(
         print(json.dumps(summary.record()))
     else:
         _print_summary(summary, out)
-    raise typer.Exit(1 if summary.findings else 0 if summary.totals.cases else 3)
+    raise typer.Exit(1 if any_fails(summary.findings) else 0 if summary.totals.cases else 3)

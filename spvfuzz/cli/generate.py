@@ -6,22 +6,29 @@ from typing import Annotated
 
 import typer
 
-from spvfuzz.cli import options
+from spvfuzz.cli import completion, options
 
 
 def command(
     lang: Annotated[
         str,
         typer.Option(
-            help="opencl-c, spirv-kernel, spirv-vulkan or litmus; for front ends sycl or opencl-{c,cpp}-types."
+            help="opencl-c, spirv-kernel, spirv-vulkan or litmus; for front ends sycl or opencl-{c,cpp}-types.",
+            autocompletion=completion.languages,
         ),
     ] = "opencl-c",
     count: Annotated[int, typer.Option("-n", min=0, help="How many files to write.")] = 1,
     seed: Annotated[int, typer.Option(help="The seed of the first file; each next file takes the next seed.")] = 0,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write them.")] = Path("generated"),
     bodies: Annotated[int, typer.Option(min=1, help="Independent test bodies in each file.")] = 1,
-    only: Annotated[list[str] | None, typer.Option("--only", metavar="A,B", help="Use exactly these features.")] = None,
-    without: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Never use these features.")] = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option("--only", metavar="A,B", help="Use exactly these features.", autocompletion=completion.features),
+    ] = None,
+    without: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B", help="Never use these features.", autocompletion=completion.features),
+    ] = None,
     as_kernel: Annotated[
         str | None, typer.Option("--as", metavar="LANG", help="Write litmus tests as kernels in this language.")
     ] = None,

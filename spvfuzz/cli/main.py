@@ -5,23 +5,18 @@ import logging
 import os
 import signal
 import sys
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from spvfuzz.cli import bisect, doctor, export, findings, fuzz, generate, model, mutate, reduce, replay, run, show, toolchain
 from spvfuzz.errors import SpvfuzzError
 
-app = typer.Typer(
-    help="Differential fuzzer and reducer for SPIR-V and OpenCL toolchains.\n\nExample: spvfuzz fuzz --time 2m",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for module in (fuzz, findings, show, run, reduce, bisect, export, replay, generate, mutate, model, doctor):
-    app.command(module.__name__.rpartition(".")[2])(module.command)
-app.add_typer(toolchain.app, name="toolchain")
+# Each is a file of this folder, with a function `command`, or an `app` of subcommands.
+COMMANDS = (
+    "fuzz", "findings", "show", "report", "run", "reduce", "bisect", "export", "replay",
+    "generate", "mutate", "model", "doctor", "toolchain",
+)  # fmt: skip
 
 
 def _print_version(asked: bool) -> None:
@@ -32,18 +27,38 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _common(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     logging.basicConfig(format="spvfuzz: %(message)s")
 
 
+def _app(first_word: list[str]) -> typer.Typer:
+    """With only the command that is asked for, if one is: the others, and the options for completion, cost time."""
+    asked = [name for name in COMMANDS if name in first_word]
+    app = typer.Typer(
+        help="Differential fuzzer and reducer for SPIR-V and OpenCL toolchains.\n\nExample: spvfuzz fuzz --time 2m",
+        callback=_common,
+        add_completion=not asked,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+    )
+    for name in asked or COMMANDS:
+        module = import_module(f"spvfuzz.cli.{name}")
+        if hasattr(module, "app"):
+            app.add_typer(module.app, name=name)
+        else:
+            app.command(name)(module.command)
+    return app
+
+
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's thread pool is never used, and makes forking unsafe
     gc.set_threshold(300_000, 10, 10)  # modules are many small tuples, and frequent passes over them find nothing
     try:
-        app(prog_name="spvfuzz")
+        _app(sys.argv[1:2])(prog_name="spvfuzz")
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(128 + signal.SIGPIPE)

@@ -118,7 +118,9 @@ def command(
     mode: Annotated[
         str,
         typer.Option(
-            metavar="|".join(_MODES), help="Keep the answer, change it, or break a rule; the last two are for .litmus."
+            metavar="|".join(_MODES),
+            help="Keep the answer, change it, or break a rule; the last two are for .litmus.",
+            autocompletion=lambda: _MODES,
         ),
     ] = "preserve",
     count: Annotated[int, typer.Option("-n", min=0, help="How many files to write.")] = 1,

@@ -1,8 +1,11 @@
 """Options that several commands share, and what they become."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from spvfuzz.cli import completion
 
 if TYPE_CHECKING:
     from spvfuzz.cases.standins import Options
@@ -11,8 +14,12 @@ if TYPE_CHECKING:
 _TOOLS, _LAUNCH = "Tools and routes", "Launch, in place of a header"
 
 
-def _option(name: str, metavar: str, panel: str, help: str) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(name, metavar=metavar, help=help, rich_help_panel=panel)
+def _option(
+    name: str, metavar: str, panel: str, help: str, offers: Callable[..., list[str]] | None = None
+) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(
+        name, metavar=metavar, help=help, rich_help_panel=panel, autocompletion=offers
+    )
     return option
 
 
@@ -20,14 +27,25 @@ Json = Annotated[bool, typer.Option("--json", help="Write JSON Lines to stdout, 
 Jobs = Annotated[int | None, typer.Option("--jobs", "-j", min=1, help="Processes to use.", show_default="every core")]
 
 Routes = Annotated[
-    list[str] | None, _option("--route", "A,B,C", _TOOLS, "Run this route; repeatable. NAME@VERSION picks a release.")
+    list[str] | None,
+    _option("--route", "A,B,C", _TOOLS, "Run this route; repeatable. NAME@VERSION picks a release.", completion.routes),
 ]
 Tools = Annotated[
-    list[str] | None, _option("--tool", "NAME=PATH", _TOOLS, "Use your own executable or ICD library for NAME.")
+    list[str] | None,
+    _option("--tool", "NAME=PATH", _TOOLS, "Use your own executable or ICD library for NAME.", completion.assignments),
 ]
-Flags = Annotated[list[str] | None, _option("--flags", "'NAME=FLAGS'", _TOOLS, "Fix the flags of a tool.")]
+Flags = Annotated[
+    list[str] | None, _option("--flags", "'NAME=FLAGS'", _TOOLS, "Fix the flags of a tool.", completion.assignments)
+]
 TargetEnv = Annotated[
-    str | None, _option("--target-env", "ENV", _TOOLS, "As spirv-val spells it; the default comes from the case.")
+    str | None,
+    _option(
+        "--target-env",
+        "ENV",
+        _TOOLS,
+        "As spirv-val spells it; the default comes from the case.",
+        completion.target_envs,
+    ),
 ]
 Timeout = Annotated[str | None, _option("--timeout", "TIME", _TOOLS, "Limit for one tool run; 20s by default.")]
 Memory = Annotated[str | None, _option("--memory", "SIZE", _TOOLS, "Resident limit for one tool run; 4G by default.")]

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from spvfuzz import units
-from spvfuzz.cli import options
+from spvfuzz.cli import completion, options
 from spvfuzz.errors import InputError
 
 NO_FAULT = 3  # the exit code for "no verdict"
@@ -28,7 +28,14 @@ def command(
     parent: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The file that the case is a mutant of, to drop mutations.")
     ] = None,
-    recipe: Annotated[str, typer.Option(metavar="NAME", help="fast, default, thorough, or a TOML file.")] = "default",
+    recipe: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="fast, default, thorough, or a TOML file.",
+            autocompletion=completion.shipped_names("reducers"),
+        ),
+    ] = "default",
     limit: Annotated[
         str | None, typer.Option("--time", metavar="TIME", help="Stop then, with the best so far.")
     ] = None,

@@ -7,13 +7,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from spvfuzz.cli import completion
 from spvfuzz.errors import InputError
 
 if TYPE_CHECKING:
     from spvfuzz.campaign.store import Stored
 
 Target = Annotated[Path, typer.Argument(metavar="FILE|DIR", help="A case, or a campaign's folder.")]
-Id = Annotated[str | None, typer.Argument(metavar="[ID]", help="With DIR: a finding's id, or the start of it.")]
+Id = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="[ID]", help="With DIR: a finding's id, or the start of it.", autocompletion=completion.finding_ids
+    ),
+]
 
 _USUAL_FOLDER = Path("spvfuzz-out")
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from spvfuzz.cli import completion, options
 from spvfuzz.errors import InputError, SetupError
 from spvfuzz.toolchain.catalog import PACKAGES, SOURCES, Package
 
@@ -15,8 +16,6 @@ if TYPE_CHECKING:
 app = typer.Typer(
     help="List and install releases of the tools.\n\nExample: spvfuzz toolchain list", no_args_is_help=True
 )
-
-Json = Annotated[bool, typer.Option("--json", help="Write one JSON line for each release.")]
 
 
 def _print(releases: "list[Release]", as_json: bool) -> None:
@@ -53,7 +52,7 @@ def _with_version(release: "Release") -> "Release":
 
 
 @app.command("list")
-def list_releases(as_json: Json = False) -> None:
+def list_releases(as_json: options.Json = False) -> None:
     """List the installed releases, and those on the system.
 
     Example: spvfuzz toolchain list --json
@@ -92,11 +91,16 @@ def _accept(name: str, licence: str) -> None:
 
 @app.command()
 def install(
-    names: Annotated[list[str], typer.Argument(metavar="NAME[@VERSION]...", help="A version may be a prefix.")],
+    names: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="NAME[@VERSION]...", help="A version may be a prefix.", autocompletion=completion.installable
+        ),
+    ],
     accept_licence: Annotated[
         bool, typer.Option("--accept-licence", "--accept-license", help="Accept a proprietary licence without asking.")
     ] = False,
-    as_json: Json = False,
+    as_json: options.Json = False,
 ) -> None:
     """Install releases from conda-forge. A bare name gets the newest that fits, and means that one from then on.
 

@@ -1,16 +1,19 @@
 """Checks case files, several at a time."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from spvfuzz.cases import files
-from spvfuzz.cases.case import Case
+from spvfuzz.cases.case import Case, Language
 from spvfuzz.errors import InputError, UnsupportedError
 from spvfuzz.judge.check import Judge, Result
 from spvfuzz.judge.routes import choose_routes
 from spvfuzz.parallel import in_order
 from spvfuzz.tools.tool import Flags
+
+_KERNEL = re.compile(r"\b(?:__)?kernel\b[^;{]{0,400}?\bvoid\b|\bvoid\s+(?:__)?kernel\b")
 
 
 @dataclass(frozen=True)
@@ -30,10 +33,20 @@ def load_case(path: str | Path, request: Request) -> Case:
     return _targeted(files.load(path, request.launch), request)
 
 
+def refuse_junk(result: Result) -> None:
+    """A kernel that does not compile is an invalid case. Text that does not even look like one is unreadable input."""
+    oracle, case = result.reference, result.reference.case
+    in_c = case.language in (Language.OPENCL_C, Language.OPENCL_CPP)
+    if in_c and oracle.status == "invalid" and not case.expect_build_fail and not _KERNEL.search(str(case.program)):
+        raise InputError(f"this is no OpenCL kernel: {oracle.reason}")
+
+
 def check_case(judge: Judge, case: Case, request: Request) -> Result:
     """Raises as `Judge.check` does."""
     case = _targeted(case, request)
-    return judge.check(case, choose_routes(judge.toolbox, case, request.routes, request.flags))
+    result = judge.check(case, choose_routes(judge.toolbox, case, request.routes, request.flags))
+    refuse_junk(result)
+    return result
 
 
 def check_file(judge: Judge, path: str, request: Request) -> Result | str:
