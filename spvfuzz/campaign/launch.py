@@ -13,7 +13,9 @@ import psutil
 
 from spvfuzz import units
 from spvfuzz.campaign import gaps, log, runs, store
+from spvfuzz.campaign.baseline import Baseline
 from spvfuzz.campaign.coordinator import Campaign
+from spvfuzz.campaign.listing import Listed, ignored, listing
 from spvfuzz.campaign.orders import Orders
 from spvfuzz.campaign.performer import Performer
 from spvfuzz.campaign.progress import Progress
@@ -44,6 +46,7 @@ class Request:
     jobs: int | None = None
     reduce: bool = True
     corpus: Sequence[Path] = ()
+    baseline: Sequence[Path] = ()
     routes: Sequence[str] = ()
     tools: Sequence[str] = ()  # NAME=PATH
     flags: Sequence[str] = ()  # NAME=FLAGS
@@ -57,12 +60,17 @@ class Summary:
     """Of all the runs in the folder."""
 
     totals: Totals
-    findings: list[store.Stored]
+    listed: list[Listed]
+    ignored: list[Listed]  # the known faults of the campaign file
     gaps: list[dict[str, Any]]
     seed: int
     skipped: dict[str, int]  # corpus files, for each kind of reason
     unconfirmed: int
     interrupted: bool
+
+    @property
+    def findings(self) -> list[store.Stored]:
+        return [one.stored for one in self.listed]
 
     def record(self) -> dict[str, Any]:
         """As `--json` writes it."""
@@ -73,7 +81,8 @@ class Summary:
             "cpu": {"tools": round(totals.tools, 3), "own": round(totals.own, 3)},
             "triage_cpu": round(totals.triage, 3),
             "routes": totals.routes,
-            "findings": [finding.record() for finding in self.findings],
+            "findings": [finding.record() for finding in self.listed],
+            "ignored": [finding.record() for finding in self.ignored],
             "gaps": self.gaps,
             "weak": totals.weak,
             "seed": self.seed,
@@ -115,6 +124,7 @@ def fuzz(request: Request, announce: Callable[[str], None] = _log.info) -> Summa
     """Raises InputError or SetupError. Ctrl-C ends the campaign in good order, and the summary says so."""
     settings = load_settings(request.campaign)
     limits = Limits.parse(request.timeout or settings.timeout, request.memory or settings.memory)
+    baseline = Baseline.of(list(map(Path, request.baseline))) if request.baseline else None
     scratch.remove_abandoned()
     with ExitStack() as stack:
         toolbox = stack.enter_context(Toolbox(parse_overrides(request.tools)))
@@ -125,18 +135,23 @@ def fuzz(request: Request, announce: Callable[[str], None] = _log.info) -> Summa
         tools = [tool for stream in streams for tool in stream.tools]
         labels, described = ", ".join(dict.fromkeys(tool.label for tool in tools)), runs.describe(tools)
         folder = stack.enter_context(store.writing(Path(request.out)))
+        if baseline := baseline or Baseline.kept_in(folder):
+            baseline.keep_in(folder)
         stack.enter_context(log.logging_to(folder.folder))
         pool = stack.enter_context(closing(Pool(orders.jobs, Performer(Judge(toolbox, limits), streams, orders))))
-        campaign = Campaign(pool, folder, orders, Progress(len(folder.findings())))
+        campaign = Campaign(pool, folder, orders, Progress(len(folder.findings()), baseline))
         runs.record(folder, campaign.seed, {"options": request, "campaign": settings}, described)
         _log.info("seed %d: %s", campaign.seed, "; ".join(stream.key for stream in streams))
         announce(
             f"Fuzzing {labels or 'the reference'} with seed {campaign.seed}, {pool.size} at a time, into {request.out}"
         )
         campaign.run()
+        if baseline:
+            baseline.keep_in(folder)
         return Summary(
             campaign.books.totals,
-            folder.findings(),
+            listing(folder, baseline),
+            ignored(folder),
             gaps.listed(folder),
             campaign.seed,
             campaign.corpus.skipped,

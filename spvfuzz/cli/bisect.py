@@ -121,8 +121,8 @@ def _verdict(state: str, note: str, find_fix: bool, as_json: bool) -> typer.Exit
 
 def _print(answer: "Bisection") -> None:
     from spvfuzz.cli.tables import print_table
+    from spvfuzz.printable import printable
     from spvfuzz.report.bisection import conclusions, table
-    from spvfuzz.report.verdicts import printable
 
     typer.secho(printable(str(answer.finding.shown)) if answer.finding else f"no fault with {answer.tool}", bold=True)
     print_table(*table(answer))

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def _print_summary(summary: "Summary", out: Path) -> None:
-    totals, findings, gaps = summary.totals, summary.findings, summary.gaps
+    totals, findings, gaps = summary.totals, summary.listed, summary.gaps
     routes = ", ".join(f"{count:,} on {route}" for route, count in totals.routes.items())
     typer.echo(f"\n{totals.cases:,} cases in {totals.seconds:.0f} s" + (f": {routes}" if routes else ""))
     if totals.mutants:
@@ -71,7 +71,7 @@ def command(
 ) -> None:
     """Generate cases, check them on real tools, and reduce what fails.
 
-    Exits 1 if the folder holds a finding that is not in the baseline, and otherwise 0, or 3 if no case could be checked.
+    Exits 1 if the folder holds a finding (with --baseline, a new one), and otherwise 0, or 3 if no case could be checked.
 
     Example: spvfuzz fuzz --tool spirv-opt=build/tools/spirv-opt --time 8h
     """
@@ -100,4 +100,4 @@ def command(
         print(json.dumps(summary.record()))
     else:
         _print_summary(summary, out)
-    raise typer.Exit(1 if any_fails(summary.findings) else 0 if summary.totals.cases else 3)
+    raise typer.Exit(1 if any_fails(summary.listed) else 0 if summary.totals.cases else 3)

@@ -42,10 +42,10 @@ def command(
     from spvfuzz.judge.check import Judge
     from spvfuzz.judge.files import Request
     from spvfuzz.judge.routes import parse_flags
+    from spvfuzz.printable import printable
     from spvfuzz.replay.rerun import FAILED, replay
     from spvfuzz.replay.saved import gather
     from spvfuzz.report import replays
-    from spvfuzz.report.verdicts import printable
     from spvfuzz.tools.toolbox import Toolbox, parse_overrides
 
     cases, done = gather(paths), []

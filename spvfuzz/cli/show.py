@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spvfuzz.cli import options
+from spvfuzz.cli import completion, options
 from spvfuzz.cli.findings import Folder
 from spvfuzz.printable import one_line
 
@@ -34,7 +34,10 @@ def _print(listed: "Listed") -> None:
 
 def command(
     folder: Folder,
-    id: Annotated[str, typer.Argument(metavar="ID", help="A finding's id, or the start of it.")],
+    id: Annotated[
+        str,
+        typer.Argument(metavar="ID", help="A finding's id, or the start of it.", autocompletion=completion.finding_ids),
+    ],
     as_json: options.Json = False,
 ) -> None:
     """Show a finding: the evidence, the reduced case, and plain commands that reproduce it.

@@ -1,7 +1,7 @@
 """A bisection, for people."""
 
 from spvfuzz.bisect.history import Bisection, Tried
-from spvfuzz.report.verdicts import printable
+from spvfuzz.printable import printable
 
 
 def _row(tool: str, tried: Tried) -> list[str]:

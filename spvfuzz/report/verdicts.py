@@ -1,6 +1,5 @@
 """The result of checking one file, as a table and as a JSON record."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -12,17 +11,13 @@ from rich.text import Text
 from spvfuzz.cases import values
 from spvfuzz.judge.check import Result, RouteResult
 from spvfuzz.judge.oracle import Oracle
+from spvfuzz.printable import printable
 from spvfuzz.reference.compare import spell
 from spvfuzz.reference.outcome import elements
+from spvfuzz.report.details import expectation
 
 _COLOURS = {"agree": "green", "ok": "green", "disagree": "red"}
 _SHOWN = 6  # elements of a buffer
-_EXPECTED = {
-    "false-accept": "a refusal",
-    "late-diagnostic": "an error from the front end",
-    "forbidden-outcome": "only what the model allows",
-    "model-mismatch": "as the built-in checker",
-}
 _HEADER = {"match": "as the header expects", "mismatch": "NOT what the header expects", None: ""}
 
 
@@ -49,11 +44,6 @@ def record(file: str, result: Result) -> dict[str, Any]:
         "findings": [finding.record(str(Path(file).absolute())) for finding in result.findings],
         "gaps": [gap.record() for gap in result.gaps],
     }
-
-
-def printable(text: str) -> str:
-    """Without terminal controls."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", " ", text)
 
 
 def _plain(text: str, style: str = "") -> Text:
@@ -84,13 +74,10 @@ def _row(each: RouteResult) -> list[Text]:
     if finding is None:
         gave = each.note or "the same" if each.status == "ok" else f"{each.status}: {each.note}"
         return [route, _plain(gave, _COLOURS.get(each.status, "yellow")), Text(), Text()]
-    gave, expected = each.note, "a valid module" if finding.kind == "invalid-output" else "success"
-    expected = _EXPECTED.get(finding.kind, expected)
+    gave, expected = each.note, expectation(finding.kind)
     if finding.differences:
         difference = finding.differences[0][1]
         gave, expected = f"arg {difference.arg}[{difference.element}] = {difference.actual}", difference.expected
-    elif finding.kind == "wrong-result":
-        expected = "as the reference"
     blame = f"{' or '.join(finding.suspects) or finding.tool}: {finding.kind}" + f" in {finding.culprit}" * bool(
         finding.culprit
     )
