@@ -73,7 +73,7 @@ class Walk:
     def __init__(
         self, toolbox: Toolbox, limits: Limits, oracle: Oracle, hasty: bool = False, trusting: bool = False
     ) -> None:
-        """A `hasty` walk does not ask whether a front end should have refused what a later stage fails on.
+        """A `hasty` walk does not ask whether an earlier stage should have refused what a later one fails on.
 
         A `trusting` one does not interpret IR that is about to become SPIR-V, so it cannot blame a wrong result.
         """
@@ -114,7 +114,7 @@ class Walk:
             return late
         if point.finding is None or before.artifact is None:
             return point
-        if tool.name != VALIDATOR and (excuse := self._misled(before, point)):
+        if not self._hasty and tool.name != VALIDATOR and (excuse := self._misled(before, point)):
             return excuse
         if tool.name in _BUILT_ON_TRANSLATOR and before.artifact.form is Form.SPIRV:
             inner = self._in_translator(before)

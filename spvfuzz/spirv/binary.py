@@ -15,6 +15,13 @@ _HEADER_WORDS = 5
 
 
 def encode(module: Module) -> bytes:
+    """A module is encoded for each tool and check that sees it, so it keeps its bytes, as it does its other views."""
+    if (data := vars(module).get("_encoded")) is None:
+        data = vars(module)["_encoded"] = _encode(module)
+    return data
+
+
+def _encode(module: Module) -> bytes:
     opcodes = grammar().opcodes.by_name
     imports = module.imports
     major, minor = module.version

@@ -39,6 +39,7 @@ class Limits:
 
     seconds: float = 20
     memory: int = 4 << 30  # resident bytes
+    symbols: bool = True  # whether a crashing LLVM tool may run its symbolizer, which takes ten times as long as it did
 
     @classmethod
     def parse(cls, timeout: str | None, memory: str | None) -> "Limits":

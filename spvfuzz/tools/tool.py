@@ -147,13 +147,13 @@ class Program(Tool):
         form = self.forms[job.input.form]
         source = "input" + suffix(job.input.form, job.case, job.input.data)
         target = "output" + suffix(form, job.case)
-        cpu = 0.0
+        cpu, env = 0.0, {**self.environment(), **({} if job.limits.symbols else {"LLVM_DISABLE_SYMBOLIZATION": "1"})}
         with scratch.folder() as folder:
             (folder / source).write_bytes(job.input.data)
             for name, text in self.files(job).items():
                 (folder / name).write_text(text)
             for step in self.steps(job, source, target):
-                ended = process.run(step, folder, job.limits, self.environment())
+                ended = process.run(step, folder, job.limits, env)
                 cpu += ended.cpu
                 reply = Reply(ended.status, log=ended.log, ending=ended.ending, cpu=cpu)
                 if ended.status is not Status.OK:
