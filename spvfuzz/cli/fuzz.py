@@ -71,7 +71,7 @@ def command(
 ) -> None:
     """Generate cases, check them on real tools, and reduce what fails.
 
-    Exits 1 if the folder holds a finding (with --baseline, a new one), and otherwise 0, or 3 if no case could be checked.
+    Exits 1 if the folder holds a finding (with --baseline, a new one), else 0, or 3 if no case could be checked.
 
     Example: spvfuzz fuzz --tool spirv-opt=build/tools/spirv-opt --time 8h
     """

@@ -63,4 +63,4 @@ def test_only_a_new_fault_fails_a_run(cli, tmp_path):
     assert night("b", 2, "s/OpBitwiseXor/OpBitwiseOr/", "--baseline", "a") == (0, {"known"})
     assert night("c", 3, "s/OpISub/OpIAdd/", "--baseline", "b") == (1, {"new"})
     assert "0 new" in cli("findings", "b").stdout  # it remembers
-    assert [cli("findings", "b", "--baseline", name).returncode for name in "ac"] == [0, 1]
+    assert [cli("findings", name, "--baseline", "a").returncode for name in "bc"] == [0, 1]
