@@ -30,18 +30,6 @@ class Subject:
     stored: "Stored | None" = None  # what its campaign knows of it
 
 
-def _subject(stored: "Stored") -> Subject:
-    return Subject(stored.folder / stored.filed.case_name, stored)
-
-
-def in_campaign(folder: Path) -> list[Subject]:
-    """Every finding, the gravest first."""
-    from spvfuzz.campaign.store import reading
-
-    with reading(folder) as store:
-        return [_subject(stored) for stored in store.findings()]
-
-
 def named(target: Path, id: str | None = None) -> Subject:
     """From `FILE`, `DIR ID`, `DIR/findings/ID`, or an `ID` in the folder that `fuzz` writes by default."""
     from spvfuzz.campaign.store import DATABASE, reading
@@ -61,4 +49,5 @@ def named(target: Path, id: str | None = None) -> Subject:
         else:
             raise InputError(f"{target}: there is no such file")
     with reading(target) as store:
-        return _subject(store.resolve(id))
+        stored = store.resolve(id)
+    return Subject(stored.folder / stored.filed.case_name, stored)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from spvfuzz.bisect.trial import is_same
 from spvfuzz.cases.case import Case
 from spvfuzz.errors import UnsupportedError
-from spvfuzz.export import issue, pytest_file, script
+from spvfuzz.export import amber, dartagnan, gtest, issue, lit, piglit, pytest_file, script
 from spvfuzz.export.material import Fixture, Inexpressible, Material, self_contained
 from spvfuzz.judge.check import Judge, Result
 from spvfuzz.judge.files import Request
@@ -16,6 +16,11 @@ from spvfuzz.judge.routes import choose_routes
 
 # The closest to a project's own test suite come first.
 FORMATS: dict[str, Callable[[Material], Fixture]] = {
+    "gtest": gtest.write,
+    "piglit": piglit.write,
+    "lit": lit.write,
+    "amber": amber.write,
+    "dartagnan": dartagnan.write,
     "script": script.write,
     "pytest": pytest_file.write,
     "issue": issue.write,
@@ -49,9 +54,10 @@ def gather(judge: Judge, case: Case, request: Request, name: str, format: str) -
         return f"the case is {result.reference.status}: {reason}" if reason else "no route could be judged"
     if format not in _OF_ANY_CASE:
         return "no route shows a fault; name the release that has it, as in --route spirv-opt@2024.3"
-    judged = next(each for each in result.routes if each.status == "ok") if len(request.routes) == 1 else None
-    case = result.reference.with_expected()
-    return [Material(judge, replace(case, route=str(judged.route), flags=judged.flags) if judged else case, name)]
+    case = replace(result.reference.with_expected(), shows=None)
+    if len(request.routes) == 1 and result.routes:
+        case = replace(case, route=str(result.routes[0].route), flags=result.routes[0].route.flags)
+    return [Material(judge, case, name)]
 
 
 def _alternative(material: Material, tried: str) -> str:

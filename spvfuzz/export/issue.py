@@ -74,7 +74,7 @@ def _commands(material: Material) -> Iterator[str]:
 
 
 def _expected(material: Material) -> Iterator[str]:
-    yield f"{_escaped(material.right)}."
+    yield f"Once this is fixed, {_escaped(material.right)}."
     if material.finding.kind is Kind.WRONG_RESULT:
         lines = [
             f"{launch.kernel}, argument {index}: {arguments.render_output(expected).text[:400]}"

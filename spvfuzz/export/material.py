@@ -92,7 +92,7 @@ class Material:
             return self.name
         kind = finding.kind.replace("-", " ")
         said = "" if finding.symptom in (kind, "no answer in time") else f": {finding.symptom}"
-        return one_line(f"{' '.join(filter(None, [finding.tool, finding.culprit]))}: {kind}{said}")
+        return one_line(f"{' '.join(filter(None, [finding.tool, finding.culprit]))}: {kind}{said}")[:200].rstrip("\\ ")
 
     @property
     def right(self) -> str:

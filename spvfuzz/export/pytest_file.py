@@ -2,10 +2,11 @@
 
 from spvfuzz.cases import files
 from spvfuzz.export.material import Fixture, Material
+from spvfuzz.tools.base import Limits
 
-_TEST = '''"""It runs the route in the case's header. For another release or build:
+_TEST = '''"""It takes the route in the case's header. For another release, or a build of your own:
 
-pytest --spvfuzz-route {route}
+pytest --spvfuzz-route NAME@VERSION,...
 pytest --spvfuzz-tool NAME=PATH
 """
 
@@ -14,8 +15,10 @@ import spvfuzz
 CASE = {case}
 
 
-def test_{name}(spvfuzz_check):
-    result = spvfuzz_check(spvfuzz.parse(CASE, "{suffix}"))
+def test_{name}(pytestconfig):
+    route = pytestconfig.getoption("spvfuzz_route", [])
+    tools = dict(option.split("=", 1) for option in pytestconfig.getoption("spvfuzz_tool", []))
+    result = spvfuzz.check(spvfuzz.parse(CASE, "{suffix}"), route, tools=tools{limits})
     assert result.verdict == "agree", "no route could be judged, which proves nothing"
 '''
 
@@ -28,10 +31,13 @@ def _literal(text: str) -> str:
 
 def write(material: Material) -> Fixture:
     case = material.found.saved if material.found else material.case
+    limits = material.judge.limits
     test = _TEST.format(
-        route="A,B@VERSION",
+        limits="" if limits == Limits() else f", timeout={limits.seconds:g}, memory={limits.memory}",
         case=_literal(files.render(case)),
         name=material.name.replace("-", "_"),
         suffix=case.language.value,
     )
-    return Fixture("".join(f"# {line}\n" for line in ["Written by spvfuzz export.", "", *material.about]) + test, ".py")
+    # Python would take a coding declaration from the first two lines.
+    comment = ["A regression test, written by spvfuzz export.", "", *material.about]
+    return Fixture("".join(f"# {line}".rstrip() + "\n" for line in comment) + test, ".py")

@@ -26,23 +26,24 @@ _ASKS_FOR_INTEGERS = re.compile(r"_BitInt|_ExtInt|int128|\bmode_*\s*\(")
 _LOCATION = re.compile(r"^([^\n:]+):(\d+):\d+: error: ", re.MULTILINE)
 
 
-def _foreign_types(ir: str, case: Case, consumer: Tool, flags: Flags) -> Iterator[str]:
-    """The kinds of type in this IR that the consumer cannot be expected to turn into SPIR-V."""
+def foreign_types(ir: str, case: Case, consumer: Tool, flags: Flags) -> Iterator[tuple[str, str]]:
+    """The types in this IR that the consumer cannot be expected to turn into SPIR-V: how each starts, and its kind."""
     extended = any("spirv-ext" in flag for flag in flags)
-    for width, real, zero, lanes in _TYPES.findall(_NO_CODE.sub("", ir)):
+    for found in _TYPES.finditer(_NO_CODE.sub("", ir)):
+        width, real, zero, lanes = found.groups()
         if zero:
-            yield "a zero-length array"
+            yield found[0], "a zero-length array"
         elif extended:
             continue
         elif real:
-            yield "a bfloat" if real == "bfloat" else "a float of more than 64 bits"
+            yield found[0], "a bfloat" if real == "bfloat" else "a float of more than 64 bits"
         elif lanes and int(lanes) not in (2, 3, 4, 8, 16):
-            yield "a vector of an odd length"
+            yield found[0], "a vector of an odd length"
         elif width and int(width) not in (1, 8, 16, 32, 64) and _ASKS_FOR_INTEGERS.search(str(case.program)):
             if int(width) > 64:
-                yield "an integer of more than 64 bits"
+                yield found[0], "an integer of more than 64 bits"
             elif consumer.name != "llc":  # which widens them
-                yield "an integer of an odd width"
+                yield found[0], "an integer of an odd width"
 
 
 def too_late(
@@ -54,7 +55,8 @@ def too_late(
     """
 
     def types_in(ir: Artifact | None) -> set[str]:
-        return set(_foreign_types(toolbox.llvm_text(ir, front_end, job.limits), job.case, *failed)) if ir else set()
+        text = toolbox.llvm_text(ir, front_end, job.limits) if ir else ""
+        return {kind for _, kind in foreign_types(text, job.case, *failed)}
 
     try:
         found = types_in(given)

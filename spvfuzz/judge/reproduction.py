@@ -141,7 +141,7 @@ def reproduction(
         script = replace(script, patience=judge.limits.seconds)
     if isinstance(last.tool, Driver):
         return _with_outcomes(judge, finding, script) if finding.kind is Kind.FORBIDDEN_OUTCOME else script
-    validation = tuple(_validating(judge, last))
+    validation = tuple(_validating(judge, finding, last))
     if finding.kind in MISCOMPILED:
         ran = with_driver and finding.kind is Kind.WRONG_RESULT and witness(judge, last, install)
         return replace(_witnessed(script, last, ran) if ran else _listed(judge, script, last), later=validation)
@@ -170,8 +170,14 @@ def _along(last: Step, finding: Finding) -> Iterator[Command]:
         yield from _of_step(step, Must.HELP if at < blamed else duty(finding) if at == blamed else Must.SUCCEED)
 
 
-def _validating(judge: Judge, step: Step) -> Iterator[Command]:
-    if step.writes is Form.SPIRV and step.target != step.source:
+def owes_valid_output(finding: Finding, step: Step) -> bool:
+    """MLIR allows more than SPIR-V does, so of its own text a valid module can be asked only if there is one."""
+    vouched = finding.case.language is not Language.MLIR or finding.reference == "ok" or bool(step.reply.output)
+    return step.writes is Form.SPIRV and step.target != step.source and vouched
+
+
+def _validating(judge: Judge, finding: Finding, step: Step) -> Iterator[Command]:
+    if owes_valid_output(finding, step):
         validator = judge.toolbox.stock(VALIDATOR)
         job = replace(step.job, target_env=step.output_environment, flags=())
         yield from _of_step(Step(validator, job, step.target), Must.SUCCEED)

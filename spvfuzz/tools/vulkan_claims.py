@@ -101,6 +101,12 @@ def _asked_by(module: Module) -> list[str]:
     return asked
 
 
+def features_of(module: Module) -> list[str]:
+    """The features and device extensions that a host must turn on for it."""
+    names = (_BY_FEATURE.get(name, name) for name in _asked_by(module))
+    return [name for name in names if re.match(r"VK_|(?!shader(Denorm|Rounding|SignedZero))[a-z]", name)]
+
+
 def from_queries(facts: Mapping[str, Any]) -> VulkanCapabilities:
     version: tuple[int, int] = tuple(facts["version"])
     names = {*facts["features"], *facts["extensions"]}
