@@ -117,7 +117,9 @@ class Sweep:
 
     def of_tool(self, finding: Finding, name: str, route: Route, fixed: Collection[str] = ()) -> Bisection:
         """With no cause yet."""
-        releases = candidates(self.judge.toolbox, name, self.scope)
+        toolbox = self.judge.toolbox
+        spec = next(spec for spec in route.specs if bare(spec) == name)
+        releases = candidates(toolbox, name, self.scope) or [Candidate(toolbox.get(spec).version, spec)]
         return Bisection(name, self.each(finding.case, [route], finding.shown, releases, fixed), finding)
 
 

@@ -1,6 +1,7 @@
 """The releases of a tool that there are to try, and routes with another release in them."""
 
 import logging
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache as memoize
@@ -45,11 +46,9 @@ def _from_store(name: str, package: Package, scope: Scope) -> set[str]:
 
 
 def _of_system(toolbox: Toolbox, name: str) -> list[Candidate]:
-    if name in SOURCES and not find.on_system(name):
+    if name not in SOURCES or not find.on_system(name):
         return []
-    if name not in SOURCES and name in map(bare, toolbox.overrides):
-        return []
-    spec = f"{name}@system" if name in SOURCES else name
+    spec = f"{name}@system"
     try:
         return [Candidate(toolbox.get(spec).version, spec)]
     except SetupError as error:
@@ -72,6 +71,14 @@ def with_specs(route: Route, specs: Sequence[str]) -> Route:
     """The route with each of these in the place of its tool."""
     chosen = {bare(spec): spec for spec in specs}
     return replace(route, specs=tuple(chosen.get(bare(spec), spec) for spec in route.specs))
+
+
+def without_lost_builds(toolbox: Toolbox, route: Route) -> Route:
+    """A saved route may name a build by a label that means nothing in this run. The bare name stands in for it."""
+    labelled = [spec for spec in route.specs if re.search(r"@(?!system$|[\d.]+$)", spec)]
+    return with_specs(
+        route, [bare(spec) for spec in labelled if bare(spec) in SOURCES and spec not in toolbox.overrides]
+    )
 
 
 def fitted(toolbox: Toolbox, case: Case, route: Route, fixed: Collection[str]) -> Route:

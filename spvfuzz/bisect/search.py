@@ -6,7 +6,7 @@ from typing import get_args
 
 from spvfuzz.bisect.cause import find_cause
 from spvfuzz.bisect.history import Bisection, Sweep, Tried, route_of
-from spvfuzz.bisect.releases import Scope, candidates, fitted, with_specs
+from spvfuzz.bisect.releases import OWN, Scope, candidates, fitted, with_specs, without_lost_builds
 from spvfuzz.bisect.trial import Trial, attempt, is_same
 from spvfuzz.cases.case import Case
 from spvfuzz.errors import InputError, SetupError
@@ -24,6 +24,11 @@ def _names(routes: Sequence[Route]) -> list[str]:
     return list(dict.fromkeys(bare(spec) for route in routes for spec in reversed(route.specs)))
 
 
+def _routes(judge: Judge, case: Case, request: Request) -> list[Route]:
+    routes = choose_routes(judge.toolbox, case, request.routes, request.flags)
+    return routes if request.routes else [without_lost_builds(judge.toolbox, route) for route in routes]
+
+
 def _distinct(findings: Sequence[Finding]) -> list[Finding]:
     kept: list[Finding] = []
     for finding in findings:
@@ -35,7 +40,9 @@ def _distinct(findings: Sequence[Finding]) -> list[Finding]:
 class _Search:
     def __init__(self, sweep: Sweep, case: Case, request: Request) -> None:
         self.sweep, self.judge, self.case = sweep, sweep.judge, case
-        self.routes = choose_routes(self.judge.toolbox, case, request.routes, request.flags)
+        self.routes = _routes(self.judge, case, request)
+        if not _names(self.routes):
+            raise InputError("no route of this case has a tool to bisect")
         self.shown = case.shows if case.shows and case.shows.tool in _names(self.routes) else None
         # A saved route says where a fault was seen, and leaves every version open.
         self.saved = bool(case.route and not request.routes)
@@ -73,22 +80,21 @@ class _Search:
             order = candidates(self.judge.toolbox, name, self.sweep.scope)
             yield Bisection(name, tuple(seen[each.version] for each in order if each.version in seen))
 
-    def of(self, finding: Finding) -> Iterator[Bisection]:
+    def of(self, finding: Finding) -> list[Bisection]:
         """The blamed tool's releases. The other open tools have a turn if it is pinned, or fails only beside theirs."""
         route = route_of(finding)
         if not self.saved:
             route = with_specs(route, [name for name in self.open if not self._has_labels(name)])
+        answers = []
+        for name in sorted(_names([route]), key=lambda name: name != finding.tool):
+            if name not in self.pinned:
+                answer = self.sweep.of_tool(finding, name, route, self.pinned)
+                answers += [answer] if answer.bad else []
+                if answer.bad and name == finding.tool:
+                    break
+        alone = Bisection(finding.tool, (Tried(finding.version, "bad", finding=finding),), finding)
         cause = find_cause(self.judge, finding)
-        names = [name for name in _names([route]) if name not in self.pinned]
-        for name in sorted(names, key=lambda name: name != finding.tool):
-            bisection = replace(self.sweep.of_tool(finding, name, route, self.pinned), cause=cause)
-            if name == finding.tool and bisection.bad:
-                yield bisection
-                return
-            if bisection.bad or name == finding.tool:
-                yield bisection
-        if not names:
-            yield Bisection(finding.tool, (Tried(finding.version, "bad", finding=finding),), finding, cause)
+        return [replace(answer, cause=cause) for answer in answers or [alone]]
 
     def _has_labels(self, name: str) -> bool:
         return any(spec.startswith(f"{name}@") for spec in self.judge.toolbox.overrides)
@@ -107,13 +113,13 @@ def bisect_case(sweep: Sweep, case: Case, request: Request) -> list[Bisection] |
     if findings:
         return [bisection for finding in findings for bisection in search.of(finding)]
     if first and first.finding:
-        return list(search.of(first.finding))
+        return search.of(first.finding)
     answers = list(search.without_fault())
     if any(answer.good for answer in answers):
         return answers
     if first and first.state == "good":
-        name, _, version = first.stages[-1].partition("@")
-        return [Bisection(name, (Tried(version, "good", stages=first.stages),))]
+        last = dict.fromkeys(end.stages[-1] for end in first.result.routes if end.stages)
+        return [Bisection(bare(label), (Tried(label.partition("@")[2] or OWN, "good"),)) for label in last]
     return first.note if first else "no release could be set up"
 
 
@@ -122,7 +128,7 @@ def judge_build(judge: Judge, case: Case, request: Request) -> Trial:
     (build,) = judge.toolbox.overrides
     name = bare(build)
     judge.toolbox.get(build)
-    routes = [with_specs(route, [build]) for route in choose_routes(judge.toolbox, case, request.routes, request.flags)]
+    routes = [with_specs(route, [build]) for route in _routes(judge, case, request)]
     routes = [route for route in routes if build in route.specs]
     if not routes:
         raise InputError(f"no route of this case goes through {name}")

@@ -99,8 +99,8 @@ def _read(result: Result, ends: Sequence[RouteResult], shown: Shown | None) -> T
         return Trial("different", str(finding.shown), end.stages, result, finding)
     # One of several routes may decline a case that nobody has pinned a fault on.
     doubtful = [end for end in ends if not _is_clean(end, result.reference.case, shown)]
-    if ends and (not doubtful or (not shown and result.verdict == "agree")):
-        return Trial("good", "", ends[0].stages, result)
+    if (ends and not doubtful) or (not shown and result.verdict == "agree"):
+        return Trial("good", "", ends[0].stages if len({end.stages for end in ends}) == 1 else (), result)
     oracle = result.reference
     if oracle.status in ("undefined", "invalid") or not doubtful:
         return Trial("unjudged", f"the case is {oracle.status}: {oracle.reason}", (), result)

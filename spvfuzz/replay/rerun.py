@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from spvfuzz.bisect.releases import fitted, with_specs
+from spvfuzz.bisect.releases import fitted, with_specs, without_lost_builds
 from spvfuzz.bisect.trial import Trial, attempt, is_same
 from spvfuzz.cases.case import Case, Shown
 from spvfuzz.errors import SpvfuzzError
@@ -16,6 +16,7 @@ from spvfuzz.judge.oracle import Oracle
 from spvfuzz.judge.routes import Route, bare, choose_routes, form_of, parse_route
 from spvfuzz.parallel import in_order
 from spvfuzz.replay.saved import Saved
+from spvfuzz.toolchain.catalog import SOURCES
 from spvfuzz.tools.toolbox import Toolbox
 
 # `passes` and `fails` are for a case that records no finding. `skipped`: the routes or builds asked for leave it out.
@@ -41,11 +42,11 @@ def _routes(toolbox: Toolbox, case: Case, request: Request, latest: bool) -> lis
     """Those on which the case's finding could show. A named route that is part of the saved one picks its releases."""
     if not case.route:
         return choose_routes(toolbox, case, request.routes, request.flags)
-    saved = parse_route(case.route, {**case.flags, **request.flags})
+    saved = without_lost_builds(toolbox, parse_route(case.route, {**case.flags, **request.flags}))
     names = [*map(bare, saved.specs)]
     blamed = [case.shows.tool] if case.shows and case.shows.tool in names else names[-1:]
     if latest:
-        saved = with_specs(saved, names)
+        saved = with_specs(saved, [name for name in names if name in SOURCES])
     wishes = [parse_route(text, saved.flags) for text in request.routes]
     wishes = wishes or [Route((build,)) for build in toolbox.overrides]
     own = [name for name in names if name in toolbox.overrides]
@@ -84,7 +85,10 @@ def replay_case(judge: Judge, saved: Saved, case: Case, request: Request, latest
     if case.route and not was:
         trial, was = _against_its_past(judge, case, trial)
     status = (_OF_A_FINDING if case.route or was else _OF_A_CASE).get(trial.state, "unjudged")
-    return Replayed(saved, status, trial.note, was, trial.stages, trial.result)
+    own = status == "fixed" and saved.stored and was and was.tool in SOURCES and was.tool in str(case.route).split(",")
+    lost = own and not (judge.toolbox.overrides or request.routes or latest)
+    note = "this is a release, and it was found in a build of yours: --tool names that" if lost else trial.note
+    return Replayed(saved, status, note, was, trial.stages, trial.result)
 
 
 def _replay(judge: Judge, saved: Saved, request: Request, latest: bool) -> Replayed:

@@ -21,4 +21,4 @@ def conclusions(bisection: Bisection) -> list[str]:
     if not bisection.finding:
         return []
     lines = bisection.changes or [f"{'every' if bisection.bad else 'no'} release that could be judged has the fault"]
-    return [*lines, str(bisection.cause or "no one pass or option brings it in")]
+    return [*lines, str(bisection.cause or "no pass or option was found to bring it in")]

@@ -23,7 +23,7 @@ def details(replayed: Replayed) -> list[str]:
     facts = {
         "was": replayed.was,
         "on": ",".join(replayed.stages),
-        "now" if replayed.status in FAILED else "why": " ".join(replayed.note.split())[:300],
+        "now" if replayed.status in FAILED else "note": " ".join(replayed.note.split())[:300],
     }
     return [f"{word} {fact}" if word == "on" else f"{word}: {fact}" for word, fact in facts.items() if fact]
 
