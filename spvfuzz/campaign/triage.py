@@ -21,12 +21,21 @@ from spvfuzz.tools import scratch
 
 _FILL = b"\x11"
 _HANG_FACTOR = 3  # a hang must outlast this many time limits: a slow compile is no hang
+_SMALL, _AMPLE_SECONDS = 100, 10  # no tool is merely slow for that long on so few instructions or tokens
+_GLANCE = 0.2  # of the limit, for the first look at a hang that a later one will prove
 
 
 def _check(judge: Judge, case: Case, patience: float = 1) -> Result:
     """On the case's own route."""
     patient = Judge(judge.toolbox, replace(judge.limits, seconds=judge.limits.seconds * patience))
     return patient.check(case, [parse_route(str(case.route), case.flags)])
+
+
+def _patience(judge: Judge, finding: Finding) -> float:
+    if finding.kind is not Kind.HANG:
+        return 1
+    enough = max(1, _AMPLE_SECONDS / judge.limits.seconds) if size(finding.case) <= _SMALL else _HANG_FACTOR
+    return min(enough, _HANG_FACTOR)
 
 
 def _write_up(judge: Judge, finding: Finding, origin: str, final: bool) -> Confirmed | Refuted:
@@ -37,7 +46,7 @@ def _write_up(judge: Judge, finding: Finding, origin: str, final: bool) -> Confi
         saved = {path.name: path.read_bytes() for path in folder.iterdir()}
         case = files.load(folder / name)
     if final:
-        result = _check(judge, case, _HANG_FACTOR if finding.kind is Kind.HANG else 1)
+        result = _check(judge, case, _patience(judge, finding))
         again = [other for other in result.findings if (other.kind, other.tool) == (finding.kind, finding.tool)]
         # Without its twin, the reference may be unable to follow a C kernel; the header still holds the values.
         if not again and not (finding.case.twin and result.reference.status in ("unsupported", "inconclusive")):
@@ -87,7 +96,9 @@ def triage(judge: Judge, recipe: Recipe, task: Triage) -> Iterator[Confirmed | R
     case = replace(case, route=hit.route, flags=hit.flags, target_env=hit.target_env)
     for tool in judge.toolbox.chain(parse_route(hit.route).specs, form_of(case)) or ():
         tool.close()  # nothing that earlier cases left in a driver may play a part
-    finding = next((found for found in _check(judge, case).findings if found.id == hit.signature_id), None)
+    looks = (_GLANCE, 1) if hit.kind == Kind.HANG else (1,)
+    again = (found for patience in looks for found in _check(judge, case, patience).findings)
+    finding = next((found for found in again if found.id == hit.signature_id), None)
     if finding is None:
         yield Refuted("it did not happen again")
         return

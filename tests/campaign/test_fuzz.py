@@ -100,9 +100,8 @@ def test_a_failure_that_does_not_happen_again_is_not_reported(cli, small, tmp_pa
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_campaign_keeps_its_findings_and_leaves_no_process(cli, small, tmp_path, number):
-    tool = script(
-        tmp_path, "opt", f'[ "$(wc -c < input.spv)" -gt 500 ] && kill -ABRT $$\nexec {find("spirv-opt").path} "$@"'
-    )
+    fail = """[ "$(wc -c < input.spv)" -gt 500 ] && echo "Assertion \\`small' failed." && kill -ABRT $$"""
+    tool = script(tmp_path, "opt", f'{fail}\nexec {find("spirv-opt").path} "$@"')
     words = [
         "fuzz",
         small,
@@ -136,7 +135,7 @@ def test_a_stopped_campaign_keeps_its_findings_and_leaves_no_process(cli, small,
     for _ in range(200):
         family = [one for one in psutil.wait_procs(family, 0.05)[1] if one.status() != psutil.STATUS_ZOMBIE]
     assert not family
-    assert json.loads(cli("findings", "out", "--json").stdout)["signature"] == "SIGABRT"
+    assert json.loads(cli("findings", "out", "--json").stdout)["signature"] == "Assertion `small' failed"
 
 
 @pytest.mark.parametrize(
