@@ -57,6 +57,7 @@ _OPTIONS = re.compile(
 )
 _LONGEST_LITERAL = 16_000  # characters; MSVC takes no more in one piece
 _SHORTEST_PHRASE = 16
+_LINE_END = "{{(?m:$)}}"  # effcee has no option to match whole lines, and its lines keep their newline
 
 
 def _environment(name: str) -> str:
@@ -144,8 +145,7 @@ def _optimising(alone: Isolated, name: str, version: str, env: str) -> Iterator[
     else:
         yield from _many_passes(alone, name, version, env)
     if alone.wrong:
-        ends = {"-NOT": ""}  # effcee has no option to match whole lines
-        lines = "".join(f"; {c.line('CHECK')}{ends.get(c.directive, '{{$}}')}\n" for c in alone.wrong)
+        lines = "".join(f"; {each.line('CHECK')}{_LINE_END * (each.directive != '-NOT')}\n" for each in alone.wrong)
         yield "\n  // This code is wrong, and must not be generated."
         yield f"  const std::string wrong = {_raw(lines)};"
         yield "  EXPECT_EQ(effcee::Result::Status::Fail,\n            effcee::Match(disassembly, wrong).status())"
