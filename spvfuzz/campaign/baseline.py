@@ -45,12 +45,16 @@ class _Entry:
         found = other.finding
         return found.operations is None and not found.provisional and found.id in (self.filed.id, *self.merged)
 
-    def is_same(self, other: Self) -> bool:
+    def repeats(self, earlier: Self) -> bool:
+        from spvfuzz.campaign.clues import explanation
         from spvfuzz.judge.duplicates import same_fault
 
-        if self.is_vague != other.is_vague:
+        if earlier.is_vague and not self.is_vague:
             return False
-        return same_fault(self.finding, other.finding) or self.absorbed(other) or other.absorbed(self)
+        if self.is_vague and not earlier.is_vague:  # as the ledger counts a failure that it has not reduced
+            trigger, alike = earlier.filed.operations, replace(earlier.finding, operations=None).id == self.finding.id
+            return bool(trigger and alike and explanation([(earlier.filed.id, trigger)], self.filed.involved))
+        return same_fault(self.finding, earlier.finding) or self.absorbed(earlier) or earlier.absorbed(self)
 
 
 def _entry(stored: Stored) -> _Entry:
@@ -107,7 +111,7 @@ class Baseline:
         if question not in self._answers:
             entry, likeliest_first = _entry(stored), ((filed.tool, filed.signature), (filed.tool,))
             candidates = (other for key in likeliest_first for other in self._index.get(key, ()))
-            self._answers[question] = next((other.filed.id for other in candidates if entry.is_same(other)), None)
+            self._answers[question] = next((other.filed.id for other in candidates if entry.repeats(other)), None)
         return self._answers[question]
 
 

@@ -13,6 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from spvfuzz.campaign.baseline import Baseline
+from spvfuzz.campaign.listing import judged
 from spvfuzz.campaign.records import Totals
 from spvfuzz.campaign.store import Stored
 from spvfuzz.printable import one_line
@@ -24,7 +25,7 @@ _ROUTES_IN_A_LINE = 4
 _BAR = 20
 
 
-def clock(seconds: float) -> str:
+def _clock(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))
 
 
@@ -66,8 +67,8 @@ class Progress:
         rates = {route: (count - before.get(route, 0)) / max(now - then, 1) for route, count in counts.items()}
         parts = [f"{totals.cases:,} cases ({_rate(rates.pop(''))})", f"{self._found:,} found"]
         parts += [f"{reducing} being reduced"] if reducing else []
-        parts += [f"{clock(left)} left"] if 0 < left < math.inf else []
-        line = f"{clock(now - self._start)}  {', '.join(parts)}"
+        parts += [f"{_clock(left)} left"] if 0 < left < math.inf else []
+        line = f"{_clock(now - self._start)}  {', '.join(parts)}"
         if self._is_live:
             self._live.update(self._view(line, now - self._start, left, totals, rates), refresh=True)
         elif now - self._printed >= min(max(10, (now - self._start) / 10), 300):
@@ -96,11 +97,10 @@ class Progress:
         return Group(*parts)
 
     def found(self, finding: Stored) -> None:
-        self._found += 1
-        filed, known = finding.filed, bool(self._baseline and self._baseline.earlier(finding))
-        standing = "" if self._baseline is None else "known " if known else "new "
-        line = f"{clock(time.monotonic() - self._start)}  {filed.id}  {standing}{filed.kind} in {filed.tool}: "
-        self._say(line + one_line(filed.signature), "dim" if known else "red")
+        filed, listed = finding.filed, judged(finding, self._baseline)
+        self._found += listed.status != "ignored"
+        what = one_line(f"{listed.status or ''} {filed.kind} in {filed.tool}: {filed.signature}")
+        self._say(f"{_clock(time.monotonic() - self._start)}  {filed.id}  {what}", "red" if listed.fails else "dim")
 
     def problem(self, message: str) -> None:
         line = one_line(message)[:200]

@@ -29,6 +29,7 @@ class Filed:
     commands: tuple[str, ...]  # to run in the finding's folder
     reduced_from: int | None = None  # its size before reduction
     rate: float = 1  # how often it reproduces
+    involved: tuple[str, ...] = ()  # until it is reduced: the operations that may be at fault; see clues.py
 
 
 @dataclass

@@ -103,7 +103,10 @@ def triage(judge: Judge, recipe: Recipe, task: Triage) -> Iterator[Confirmed | R
         yield Refuted("it did not happen again")
         return
     if task.first and (task.seconds is None or finding.kind is not Kind.HANG):  # only the final check proves a hang
-        yield _write_up(judge, finding, repr(hit.origin), final=task.seconds is None)
+        first = _write_up(judge, finding, repr(hit.origin), final=task.seconds is None)
+        if isinstance(first, Confirmed):
+            first = replace(first, finding=replace(first.finding, involved=hit.involved))
+        yield first
     if task.seconds is None:
         return
     deadline = time.monotonic() + task.seconds

@@ -91,7 +91,8 @@ def commands(stored: Stored) -> str:
 
 def shortened(text: str, most_lines: int, most_characters: int = _MOST_BYTES) -> str:
     """Printable, and with a last line on what was left out."""
-    lines = printable(text).splitlines()
-    kept = "\n".join(lines[:most_lines])[:most_characters]
-    left = len(lines) - len(kept.splitlines())
-    return kept + (f"\n... and {left:,} more lines" if left else "..." * (len(kept) == most_characters))
+    lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
+    whole = "\n".join(lines[:most_lines])
+    kept = printable(whole[:most_characters])
+    left = len(lines) - kept.count("\n") - 1
+    return kept + "..." * (len(whole) > most_characters) + f"\n... and {left:,} more lines" * bool(left)

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from spvfuzz.campaign import baseline, gaps, statistics
+from spvfuzz.campaign.ledger import Ledger
 from spvfuzz.campaign.listing import Listed, ignored, listing
 from spvfuzz.campaign.records import Totals
 from spvfuzz.campaign.store import reading
@@ -26,6 +27,7 @@ class Overview:
     findings: Sequence[Listed]
     ignored: Sequence[Listed]
     has_baseline: bool
+    unconfirmed: int
     first_seen: dict[str, float]  # by id, where the folder has it
     counts: statistics.Counts
     curves: Sequence[Sequence[float]]  # rows of `_CURVES`
@@ -51,6 +53,7 @@ def read(folder: Path, baselines: Sequence[Path] | None = None) -> Overview:
             listing(store, earlier),
             ignored(store),
             earlier is not None,
+            Ledger(store).unconfirmed(),
             statistics.first_seen(store),
             statistics.counts(store),
             store.get("curves", []),
@@ -66,6 +69,7 @@ def as_json(overview: Overview) -> bytes:
         "cpu": {"tools": totals.tools, "own": totals.own},
         "triage_cpu": totals.triage,
         "errors": totals.errors,
+        "unconfirmed": overview.unconfirmed,
         "seed": overview.seed,
         "tools": overview.tools,
         "routes": totals.routes,

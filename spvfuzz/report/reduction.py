@@ -1,13 +1,10 @@
 """Shows a reduction: its size against time while it runs, and one line at the end."""
 
+import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-from rich.console import Console
-from rich.live import Live
-from rich.text import Text
 
 from spvfuzz.judge.finding import Finding
 from spvfuzz.reduce.engine import Summary
@@ -26,25 +23,35 @@ def _curve(history: list[tuple[float, int]], now: float) -> str:
 
 
 @contextmanager
+def _display() -> Iterator[Callable[[str, str], None]]:
+    """Shows a curve and a line, or where stderr is no terminal only the line."""
+    if not sys.stderr.isatty():  # and rich, which is slow to load, is not needed
+        yield lambda _, line: print(line, file=sys.stderr, flush=True)
+        return
+    from rich.console import Console
+    from rich.live import Live
+    from rich.text import Text
+
+    # No thread redraws it, since the reducer forks.
+    with Live(console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False) as live:
+        yield lambda curve, line: live.update(Text(f"{curve} {line}"), refresh=True)
+
+
+@contextmanager
 def progress() -> Iterator[Watch]:
-    console, started = Console(stderr=True), time.monotonic()
+    started, every = time.monotonic(), _DRAW_EVERY if sys.stderr.isatty() else _LOG_EVERY
     history: list[tuple[float, int]] = []
     shown = 0.0
-    # No thread redraws it, since the reducer forks.
-    with Live(console=console, transient=True, auto_refresh=False, redirect_stdout=False) as live:
+    with _display() as show:
 
         def watch(name: str, size: int, calls: int) -> None:
             nonlocal shown
             now = time.monotonic() - started
             if not history or size != history[-1][1]:
                 history.append((now, size))
-            if now - shown < (_DRAW_EVERY if console.is_terminal else _LOG_EVERY):
-                return
-            shown, line = now, f"{now:4.0f} s  size {size:,}  {calls:,} calls  {name}"
-            if console.is_terminal:
-                live.update(Text(f"{_curve(history, now)} {line}"), refresh=True)
-            else:
-                console.print(Text(line))
+            if now - shown >= every:
+                shown = now
+                show(_curve(history, now), f"{now:4.0f} s  size {size:,}  {calls:,} calls  {name}")
 
         yield watch
 

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 from folders import filed, folder, wrong
@@ -26,6 +27,9 @@ def earlier(baseline, path):
         (wrong("OpSDiv", id=UNREDUCED.id), wrong(), False),
         (UNREDUCED, wrong("OpFMod", id=UNREDUCED.id), False),
         (wrong("OpSDiv", id=UNREDUCED.id), UNREDUCED, False),
+        (wrong("OpSDiv", "OpPhi"), replace(UNREDUCED, involved=("OpIAdd", "OpPhi", "OpSDiv")), True),
+        (wrong("OpSDiv", "OpPhi"), replace(UNREDUCED, involved=("OpIAdd", "OpSDiv")), False),
+        (wrong("OpSDiv", culprit="--ccp"), replace(UNREDUCED, involved=("OpSDiv",)), False),
         (UNREDUCED, UNREDUCED, True),
     ],
 )
