@@ -1,11 +1,15 @@
 """Reduces real faults with spvfuzz and with a peer, and prints CPU time, calls and size.
 
-python benchmarks/reduction.py FAULTS OUT
+python benchmarks/reduction.py FAULTS OUT [--runs own,script,peer]
+python benchmarks/reduction.py FAULTS OUT --speed-up
 
 Each line of FAULTS is a case file, with --route and --flags if its header has none. A fault is reduced three times: by
 spvfuzz on its own, by spvfuzz under a script, and under that script by C-Vise or spirv-reduce. OUT gets the scripts,
-the results and results.jsonl. A run that is already there is not repeated, unless --again names it. CPU time is that of
-all the reducer's processes, with one job.
+the results and results.jsonl, which has the size against CPU time of each run under a script. A run that is already
+there is not repeated, unless --again names it, so a peer need run only once. CPU time is that of all the reducer's
+processes, with one job.
+
+--speed-up times spvfuzz by the clock with one job and with two, and needs two idle cores.
 """
 
 import argparse
@@ -19,88 +23,55 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import psutil
+from reduction_scripts import on_oclgrind, write_script
 
 from spvfuzz.cases import files, piglit
+from spvfuzz.errors import InputError
 from spvfuzz.judge.check import Judge
 from spvfuzz.judge.files import Request, check_file
-from spvfuzz.judge.finding import Finding, Kind, size
-from spvfuzz.judge.reproduction import reproduction
-from spvfuzz.judge.routes import parse_flags
-from spvfuzz.judge.signatures import first_error
+from spvfuzz.judge.finding import Kind, size
+from spvfuzz.judge.routes import parse_flags, parse_route
 from spvfuzz.spirv import binary
 from spvfuzz.spirv.module import Module
 from spvfuzz.toolchain.find import find
 from spvfuzz.tools.toolbox import Toolbox
 
 Record = dict[str, Any]
-_PRINT_BUFFERS = """import importlib, json, pathlib, sys
-host, program, plan = map(pathlib.Path, sys.argv[1:])
-print(importlib.import_module(host.stem).run(program.read_bytes(), json.loads(plan.read_text())))
-"""
+_RUNS = ("own", "script", "peer")
+_LONG = 5  # seconds with one job; a shorter reduction is mostly start-up
 
 
-def _commands(judge: Judge, finding: Finding, name: str, folder: Path) -> list[str]:
-    """The finding's own commands, from a binary if it is a module. The files that they need are put in `folder`."""
-    script = reproduction(judge, finding, name)
-    for file, text in {**script.files, "print_buffers.py": _PRINT_BUFFERS}.items():
-        (folder / file).write_text(text)
-    commands = script.commands[isinstance(finding.case.program, Module) :]
-    commands = tuple(re.sub(r" (run_\w+\.py) ", rf" {folder}/print_buffers.py \1 ", line) for line in commands)
-    return [re.sub(r" (launch-\w+\.json)", rf" {folder}/\1", line) for line in commands]
-
-
-def _script(judge: Judge, finding: Finding, file: Path) -> str:
-    """What a person would write: the same exit status and message, or two runs that disagree."""
-    folder, case = file.parent, finding.case
-    *lines, last = _commands(judge, finding, file.name, folder)
-    if finding.kind is Kind.WRONG_RESULT:
-        drivers = re.findall(r"launch-(\w+)\.json", last)
-        if not drivers:  # only the reference sees it
-            return "#!/bin/sh\nexit 1\n"
-        witness = drivers[0] if isinstance(case.program, Module) else "oclgrind"
-        good = replace(finding, case=replace(case, route=witness, flags={}))
-        *before, right = _commands(judge, good, file.name, folder)
-        lines += [*before, f"timeout 20 env {right} >right 2>log", f"timeout 20 env {last} >wrong"]
-        lines += ["! cmp -s right wrong || exit 1", "! grep -qiE 'invalid|uninit|race|diverg' log"]
-    else:
-        lines.append(f"status=0; timeout 20 env {last} >log 2>&1 || status=$?")
-        said = subprocess.run(
-            ["sh", "-c", "\n".join([*lines, "exit $status"])], cwd=folder, capture_output=True, check=False
-        )
-        lines.append(f"[ $status = {said.returncode} ]")
-        log = (folder / "log").read_text(errors="replace")
-        phrases = re.findall(r"[A-Za-z][A-Za-z:_ ]{7,}", finding.symptom + "." + first_error(log))
-        lines += [f"grep -qF {shlex.quote(phrase)} log" for phrase in phrases if phrase in log][:2]
-    if isinstance(case.program, Module):
-        lines.insert(0, f"{find('spirv-val').path} --target-env {case.target_env} case.spv")
-    # spirv-reduce names its candidate, and C-Vise leaves it in the working folder.
-    fetch = f'work=$(mktemp -d); trap \'rm -r "$work"\' EXIT; cp "${{1:-{file.name}}}" "$work/{file.name}"; cd "$work"'
-    return "\n".join(["#!/bin/sh", "set -e", f"echo >>{folder}/calls", fetch, *lines, ""])
-
-
-def _cpu(root: psutil.Process) -> float:
-    total = 0.0
+def _usage(root: psutil.Process) -> tuple[float, int]:
+    """The CPU seconds of all the processes, and the resident MiB of the largest."""
+    cpu, memory = 0.0, 0
     for process in [root, *root.children(recursive=True)]:
         with suppress(psutil.Error):
-            total += sum(process.cpu_times()[:4])
-    return total
+            cpu += sum(process.cpu_times()[:4])
+            memory = max(memory, process.memory_info().rss >> 20)
+    return cpu, memory
 
 
-def _measure(command: list[Any], folder: Path, cap: float) -> Record:
+def _measure(command: list[Any], folder: Path, cap: float, accepted: Path | None = None) -> Record:
     """Past `cap` CPU seconds the reducer is interrupted, and keeps what it had."""
     folder.mkdir(exist_ok=True)
     with (folder / "output").open("w") as output:
         child = subprocess.Popen(list(map(str, command)), cwd=folder, stdin=subprocess.DEVNULL, stdout=output,
                                  stderr=subprocess.STDOUT, process_group=0)  # fmt: skip
-    cpu, capped = 0.0, False
+    cpu, memory, capped = 0.0, 0, False
+    curve: list[tuple[float, int]] = []
+    seen = b""
     while not (ended := os.wait4(child.pid, os.WNOHANG))[0]:
-        cpu = max(cpu, _cpu(psutil.Process(child.pid)))
+        cpu, memory = map(max, (cpu, memory), _usage(psutil.Process(child.pid)))
+        if accepted and accepted.exists() and seen != (seen := accepted.read_bytes()):
+            with suppress(InputError):  # read while it was being written
+                if (now := _size(accepted)) and (not curve or now < curve[-1][1]):
+                    curve.append((round(cpu, 1), now))
         if cpu > cap + 5 * capped:
             os.killpg(child.pid, signal.SIGKILL if capped else signal.SIGINT)
             capped = True
@@ -108,7 +79,7 @@ def _measure(command: list[Any], folder: Path, cap: float) -> Record:
     _, status, usage = ended
     cpu = cap if capped else max(cpu, usage.ru_utime + usage.ru_stime)
     ending = "capped" if capped else f"exit {os.waitstatus_to_exitcode(status)}"
-    return {"cpu": round(cpu, 2), "ending": ending}
+    return {"cpu": round(cpu, 2), "MiB": memory, "ending": ending, "curve": curve}
 
 
 def _size(path: Path) -> int | None:
@@ -121,45 +92,59 @@ def _size(path: Path) -> int | None:
     return len(re.findall(r"\w+|[^\w\s]", text))
 
 
-def _ours(file: Path, out: Path, *options: object) -> list[object]:
-    return [sys.executable, "-m", "spvfuzz", "reduce", file, "-o", out, "--jobs", "1", "--json", *options]
+def _ours(file: Path, out: Path, *options: object, jobs: int = 1) -> list[Any]:
+    return [sys.executable, "-m", "spvfuzz", "reduce", file, "-o", out, "--jobs", str(jobs), "--json", *options]
 
 
-def _compare(judge: Judge, line: str, folder: Path, cap: float, done: Record) -> Record:
+def _definedness(judge: Judge, out: Path) -> Record:
+    case = files.load(out)
+    reference = judge.check(case, [parse_route("reference")]).reference
+    return {"reference": f"{reference.status}, {reference.header}", "oclgrind": on_oclgrind(judge, out)}
+
+
+def _compare(judge: Judge, words: list[str], folder: Path, cap: float, wanted: Collection[str]) -> Record:
     parser = argparse.ArgumentParser(prog="a line of FAULTS")
     parser.add_argument("file", type=Path)
     parser.add_argument("--route", action="append", default=[])
     parser.add_argument("--flags", action="append", default=[])
-    words = shlex.split(line)
     fault = parser.parse_args(words)
-    result = check_file(judge, fault.file, Request(routes=fault.route, flags=parse_flags(fault.flags, judge.toolbox)))
+    request = Request(routes=fault.route, flags=parse_flags(fault.flags, judge.toolbox))
+    result = check_file(judge, str(fault.file), request)
     if isinstance(result, str) or not result.findings:
         return {"skipped": "it shows no fault"}
     finding = result.findings[0]
     module = finding.case.program if isinstance(finding.case.program, Module) else None
-    file, test, calls = folder / ("case.spv" if module else "case.cl"), folder / "test.sh", folder / "calls"
+    suffix = finding.case.language.value
+    file, test, calls = folder / ("case.spv" if module else f"case{suffix}"), folder / "test.sh", folder / "calls"
     file.write_bytes(binary.encode(module) if module else fault.file.read_bytes())
-    test.write_text(_script(judge, finding, file))
-    test.chmod(0o755)
     record: Record = {"kind": finding.kind.value, "tool": finding.tool, "size": _size(file)}
-    out = folder / "own" / ("out.spvasm" if module else "out.cl")
-    record = done | record
-    if "own" not in done:
+    if "own" in wanted:
+        out = folder / "own" / f"out{suffix}"
         record["own"] = _measure(_ours(fault.file.absolute(), out, *words[1:]), out.parent, cap) | {"size": _size(out)}
-    if subprocess.run([test], cwd=folder, capture_output=True, check=False).returncode:
-        return record | {"skipped": "the script does not show it"}
+        record["own"] |= _definedness(judge, out) if finding.kind is Kind.WRONG_RESULT else {}
+    if set(wanted) == {"own"}:
+        return record
+    if not write_script(judge, finding, file, test):
+        return record | {"skipped": "no script shows it"}
     script, peer = folder / "script" / file.name, folder / "peer" / file.name
     peer.parent.mkdir(exist_ok=True)
-    if "peer" not in done:
+    if "peer" in wanted:
         shutil.copy(file, peer)
     reducer = [find("spirv-val").path.with_name("spirv-reduce"), file, "-o", peer, "--step-limit=100000", "--", test]
-    runs = {"peer": (peer, reducer if module else ["cvise", "--n", "1", "--tidy", test, file.name])}
-    if finding.kind is not Kind.WRONG_RESULT:  # such a script starts two drivers, and both reducers would meet the cap
-        runs["script"] = (script, _ours(file, script, "--test", test))
-    for name in sorted(runs.keys() - done.keys()):
+    runs = {
+        "peer": (peer, reducer if module else ["cvise", "--n", "1", "--tidy", test, file.name]),
+        "script": (script, _ours(file, script, "--test", test)),
+    }
+    for name in sorted(runs.keys() & wanted):
         out, command = runs[name]
         calls.write_text("")
-        record[name] = _measure(command, out.parent, cap) | {"calls": len(calls.read_text()), "size": _size(out)}
+        (accepted := folder / f"accepted{file.suffix}").unlink(missing_ok=True)
+        record[name] = _measure(command, out.parent, cap, accepted) | {
+            "calls": len(calls.read_text()),
+            "size": _size(out),
+        }
+        if record[name]["ending"] != "exit 0" and record[name]["curve"]:  # spirv-reduce writes only at its end
+            record[name]["size"] = record[name]["curve"][-1][1]
     return record
 
 
@@ -172,38 +157,69 @@ def _cell(run: Record | None) -> str:
 
 def _report(records: list[Record]) -> None:
     """A peer that crashed or refused the file has no time to compare. One that met the cap gives a lower bound."""
-    records = [record for record in records if "peer" in record]
     for record in records:
-        cells = [record[key] for key in ("name", "kind", "tool", "size")]
-        print("|", " | ".join(map(str, [*cells, *(_cell(record.get(key)) for key in ("own", "script", "peer"))])), "|")
+        cells = [record.get(key, "-") for key in ("name", "kind", "tool", "size")]
+        print("|", " | ".join(map(str, [*cells, *(_cell(record.get(key)) for key in _RUNS)])), "|")
     for name in ("own", "script"):
-        pairs = [(one[name], one["peer"]) for one in records if one.get(name, {}).get("ending") == "exit 0"]
-        if ratios := [peer["cpu"] / ours["cpu"] for ours, peer in pairs if peer["ending"] in ("exit 0", "capped")]:
-            print(
-                f"{name}: the peer takes {statistics.geometric_mean(ratios):.1f}x the CPU time on {len(ratios)} faults"
-            )
+        pairs = {one["name"]: (one[name], one["peer"]) for one in records if name in one and "peer" in one}
+        for title, endings in (("all", ("exit 0", "capped")), ("finished", ("exit 0",))):
+            if ratios := [peer["cpu"] / ours["cpu"] for ours, peer in pairs.values() if peer["ending"] in endings]:
+                mean = statistics.geometric_mean(ratios)
+                print(f"{name}: the peer takes {mean:.1f}x the CPU time ({title}: {len(ratios)} faults)")
+        larger = [fault for fault, (ours, peer) in pairs.items() if ours["size"] > peer["size"]]
+        print(f"{name}: larger than the peer's on {len(larger)} of {len(pairs)}", *larger)
+    for record in records:
+        if "oclgrind" in (own := record.get("own", {})):
+            print(f"{record['name']}: reference {own['reference']}; Oclgrind: {own['oclgrind']}")
+
+
+def _speed_up(faults: list[list[str]], out: Path) -> None:
+    times = []
+    for file, *options in faults:
+        name, seconds, texts = Path(file).name, [], set()
+        for jobs in (1, 2):
+            result = out / f"{jobs}-jobs-{re.sub(r'[.]spv$', '.spvasm', name)}"
+            started = time.monotonic()
+            subprocess.run(_ours(Path(file), result, *options, jobs=jobs), capture_output=True, check=True)
+            seconds.append(time.monotonic() - started)
+            texts.add(result.read_text())
+        times.append(seconds)
+        same = "the same result" if len(texts) == 1 else "ANOTHER RESULT"
+        print(f"{name}: {seconds[0]:.1f} s and {seconds[1]:.1f} s, {seconds[0] / seconds[1]:.2f}x, {same}", flush=True)
+    for title, least in (("all", 0), (f"over {_LONG} s", _LONG)):
+        if ratios := [one / two for one, two in times if one > least]:
+            print(f"two jobs are {statistics.geometric_mean(ratios):.2f}x as fast ({title}: {len(ratios)} faults)")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("faults", type=Path)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--cap", type=float, default=600, help="CPU seconds for each reducer on each fault")
-    parser.add_argument("--again", action="append", default=[], choices=["own", "script", "peer"])
+    parser.add_argument("--cap", type=float, default=300, help="CPU seconds for each reducer on each fault")
+    parser.add_argument("--runs", type=lambda text: set(text.split(",")), default=set(_RUNS))
+    parser.add_argument("--again", action="append", default=[], choices=_RUNS)
+    parser.add_argument("--speed-up", action="store_true")
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
+    faults = [shlex.split(line) for line in options.faults.read_text().splitlines() if line.strip()]
+    if options.speed_up:
+        _speed_up(faults, options.out)
+        return
     results = options.out / "results.jsonl"
     results.touch()
-    records = {record["name"]: record for record in map(json.loads, results.read_text().splitlines())}
+    records: dict[str, Record] = {}
+    for record in map(json.loads, results.read_text().splitlines()):
+        records.setdefault(record["name"], {}).update(record)
     with Toolbox() as toolbox, results.open("a") as log:
-        for line in filter(str.strip, options.faults.read_text().splitlines()):
-            name = Path(shlex.split(line)[0]).name
-            if options.again or name not in records:
-                done = {key: value for key, value in records.get(name, {}).items() if key not in options.again}
+        for words in faults:
+            record = records.setdefault(name := Path(words[0]).name, {"name": name})
+            if wanted := [run for run in _RUNS if run in options.runs and (run in options.again or run not in record)]:
                 (folder := options.out.absolute() / name).mkdir(exist_ok=True)
-                records[name] = {"name": name, **_compare(Judge(toolbox), line, folder, options.cap, done)}
-                print(json.dumps(records[name]), file=log, flush=True)
-    _report(list(records.values()))
+                news = {"name": name, **_compare(Judge(toolbox), words, folder, options.cap, wanted)}
+                print(json.dumps(news), file=log, flush=True)
+                record.update(news)
+                toolbox.close()
+    _report([records[Path(words[0]).name] for words in faults])
 
 
 if __name__ == "__main__":

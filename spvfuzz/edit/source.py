@@ -1,4 +1,4 @@
-"""C text as tokens, directives and a syntax tree. A span is a range of token numbers."""
+"""C or C++ text as tokens, directives and a syntax tree. A span is a range of token numbers."""
 
 import re
 from bisect import bisect_left
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cache, cached_property
 
 import tree_sitter_c
+import tree_sitter_cpp
 from tree_sitter import Language, Node, Parser
 
 from spvfuzz.cases.values import TYPES
@@ -24,13 +25,14 @@ _LINE_BREAK = re.compile(r"(?<!\\)\n")
 
 
 @cache
-def _parser() -> Parser:
-    return Parser(Language(tree_sitter_c.language()))
+def _parser(cpp: bool) -> Parser:
+    return Parser(Language((tree_sitter_cpp if cpp else tree_sitter_c).language()))
 
 
 class Source:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, cpp: bool = False) -> None:
         self.text = text
+        self.cpp = cpp
         self.tokens: list[str] = []
         self.starts: list[int] = []
         self.comments: list[tuple[int, int]] = []  # offsets in the text
@@ -86,9 +88,25 @@ class Source:
         starts = (at for at, token in enumerate(self.tokens) if token in ATTRIBUTES)
         return [range(at, self.closers[at + 1] + 1) for at in starts if at + 1 in self.closers]
 
+    def _qualifies(self, at: int) -> bool:
+        """In C++ these words may also be plain names, and `private` an access specifier."""
+        following = self.token(at + 1)
+        is_base = self.tokens[at] == "private" and at in self._in_base_lists
+        return not self.cpp or ((following.isidentifier() or following in ("*", "&")) and not is_base)
+
+    @cached_property
+    def _in_base_lists(self) -> set[int]:
+        found, head, listing = set(), False, False
+        for at, token in enumerate(self.tokens):
+            head = token in ("class", "struct") or (head and token not in ("{", ";", "(", ")"))
+            listing = head and (listing or token == ":")
+            if listing:
+                found.add(at)
+        return found
+
     @cached_property
     def _masked(self) -> set[int]:
-        words = (at for at, token in enumerate(self.tokens) if token in QUALIFIERS)
+        words = (at for at, token in enumerate(self.tokens) if token in QUALIFIERS and self._qualifies(at))
         return {*words, *(at for span in self.attributes for at in span)} - self.in_directives
 
     @cached_property
@@ -103,7 +121,7 @@ class Source:
             if at not in hidden:
                 word = b"int" if token in OPENCL_TYPES else token.encode("ascii", "replace")
                 shown[start : start + len(word)] = word
-        return _parser().parse(bytes(shown)).root_node
+        return _parser(self.cpp).parse(bytes(shown)).root_node
 
     def span(self, node: Node) -> range:
         """With the qualifiers and attributes before it, which the parser did not see."""
@@ -136,5 +154,5 @@ def declared(declarator: Node | None) -> Iterator[Node]:
     while declarator is not None:
         yield declarator
         inner = declarator.child_by_field_name("declarator")
-        wrapped = declarator.type == "parenthesized_declarator" and declarator.named_children
+        wrapped = declarator.type in ("parenthesized_declarator", "reference_declarator") and declarator.named_children
         declarator = inner or (wrapped[0] if wrapped else None)

@@ -9,6 +9,9 @@ from tree_sitter import Node
 from spvfuzz.edit.source import Source, declared
 
 _TAGS = ("struct", "union", "enum")
+_NO_SCOPES = ("labeled_statement", "case_statement", "ERROR", "template_declaration", "condition_clause")
+_OPEN_SCOPES = ("translation_unit", "declaration_list", "field_declaration_list")  # a qualified name reaches into these
+_PARAMETERS = ("parameter_declaration", "optional_parameter_declaration")
 _NAMES = ("identifier", "type_identifier", "primitive_type")
 
 
@@ -27,6 +30,13 @@ def with_comma(source: Source, span: range) -> range:
     return range(span.start, span.stop + (source.token(span.stop) == ","))
 
 
+def with_template(source: Source, node: Node) -> range:
+    """The span of a declaration, from its `template` if it has one."""
+    while node.parent and node.parent.type == "template_declaration":
+        node = node.parent
+    return source.span(node)
+
+
 class _Table:
     def __init__(self, source: Source) -> None:
         self.source = source
@@ -35,7 +45,7 @@ class _Table:
 
     def add(self, at: int, kind: str, scope: Node | None, span: range | None, node: Node | None = None) -> None:
         name = _key(self.source, at)
-        local = scope is not None and scope.type != "translation_unit" and kind != "function"
+        local = scope is not None and scope.type not in _OPEN_SCOPES and kind != "function"
         reach = range(at, self.source.span(scope).stop) if scope and local else self.everywhere
         symbol = self.symbols.setdefault((name, reach.start), Symbol(name, kind, reach))
         symbol.names.append(at)
@@ -45,17 +55,19 @@ class _Table:
     def declaration(self, node: Node) -> None:
         source, declarators = self.source, node.children_by_field_name("declarator")
         scope = node.parent
-        while scope and scope.parent and scope.type in ("labeled_statement", "case_statement", "ERROR"):
+        while scope and scope.parent and scope.type in _NO_SCOPES:
             scope = scope.parent
-        whole = source.span(node)
+        whole = with_template(source, node)
         if node.parent and node.parent.type in ("for_statement", "labeled_statement"):
             whole = whole[:-1]  # its semicolon has to stay
         for declarator in declarators:
             chain = list(declared(declarator))
-            if chain[-1].type not in _NAMES or chain[-1].is_missing:
+            is_method = chain[-1].type == "field_identifier" and node.type == "function_definition"
+            is_special = source.cpp and not node.child_by_field_name("type")  # a constructor has its class's name
+            if (chain[-1].type not in _NAMES and not is_method) or chain[-1].is_missing or is_special:
                 continue
             at = source.span(chain[-1]).start
-            if node.type == "parameter_declaration":
+            if node.type in _PARAMETERS:
                 owner = node.parent
                 while owner and owner.type.endswith(("declarator", "parameter_list")):
                     owner = owner.parent
@@ -67,16 +79,25 @@ class _Table:
             self.add(at, kind, scope, span, declarator)
 
     def tag(self, node: Node) -> None:
-        name, whole = node.child_by_field_name("name"), self.source.span(node)
-        if name and node.child_by_field_name("body"):
+        name, whole = node.child_by_field_name("name"), with_template(self.source, node)
+        if name and name.type != "qualified_identifier" and node.child_by_field_name("body"):
+            whole = whole[:-1] if self.source.tokens[whole[-1]] == ";" else whole
             end = next((span.stop for span in self.source.attributes if span.start == whole.stop), whole.stop)
             alone = self.source.token(end) == ";"
             self.add(self.source.span(name).start, "type", None, range(whole.start, end + 1) if alone else None, node)
 
 
+def _is_local(node: Node) -> bool:
+    return bool(node.parent and node.parent.type == "compound_statement")
+
+
+def _is_called(source: Source, member: Node) -> bool:
+    return source.token(source.span(member).stop) in ("(", "<")
+
+
 def _key(source: Source, at: int) -> str:
-    """Tags have a name space of their own."""
-    return f"{source.tokens[at]} tag" if source.token(at - 1) in _TAGS else source.tokens[at]
+    """In C, tags have a name space of their own."""
+    return f"{source.tokens[at]} tag" if source.token(at - 1) in _TAGS and not source.cpp else source.tokens[at]
 
 
 def symbols(source: Source) -> list[Symbol]:
@@ -84,15 +105,25 @@ def symbols(source: Source) -> list[Symbol]:
     for span in source.directive("define"):
         if len(span) > 2:
             table.add(span.start + 2, "macro", None, span)
-    for node in source.nodes("declaration", "function_definition", "type_definition", "parameter_declaration"):
+    for node in source.nodes("declaration", "function_definition", "type_definition", *_PARAMETERS):
         table.declaration(node)
-    for node in source.nodes("struct_specifier", "union_specifier"):
+    for node in source.nodes("struct_specifier", "union_specifier", "class_specifier"):
         table.tag(node)
+    for node in source.nodes("alias_declaration"):
+        table.add(
+            source.span(node).start + 1,
+            "type",
+            node.parent if _is_local(node) else None,
+            with_template(source, node),
+            node,
+        )
     by_name = defaultdict(list)
     for symbol in sorted(table.symbols.values(), key=lambda symbol: symbol.scope.start):
         by_name[symbol.name].append(symbol)
     declaring = {at for symbol in table.symbols.values() for at in symbol.names}
-    declaring.update(source.span(node).start for node in source.nodes("field_identifier", "statement_identifier"))
+    members = source.nodes("field_identifier", "statement_identifier")
+    # In C++ a member that is called may be a method, which is a symbol.
+    declaring.update(source.span(node).start for node in members if not (source.cpp and _is_called(source, node)))
     words = {name.removesuffix(" tag") for name in by_name}
     for at, token in enumerate(source.tokens):
         if token in words and at not in declaring and (rivals := by_name.get(_key(source, at))):

@@ -11,3 +11,4 @@ _TOKEN = r"""
 # Each match is the space before a token, and then a comment or a token.
 LEXEME = re.compile(rf"((?:\s|\\\n)*+)(?:({_COMMENT})|({_TOKEN})|\Z)", re.VERBOSE)
 LOCAL_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)".*$', re.MULTILINE)
+KERNEL_WORDS = frozenset(["kernel", "__kernel"])

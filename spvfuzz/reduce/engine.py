@@ -57,13 +57,12 @@ class Run:
         may let too much by. The passes then run under it, and go back to the last case that `test` takes if it did.
         """
         recipe = recipe or self.recipe
-        if quick and self.complete:
-            problem = self._search(start, language, quick, weigh, None, recipe, doubtful=True)
-            if problem.evidence:
-                start, known = self._last_good(problem.trail, test, known)
-                if start is problem.trail[-1] and known:
-                    return start, known
-            if not self.complete:
+        if quick:
+            problem = self._search(start, language, quick, weigh, known, recipe)
+            if not problem.evidence and self.complete:
+                return start, None
+            start, known = self._last_good(problem.trail, test, known)
+            if not self.complete or (known and start is problem.best):
                 return start, known
         problem = self._search(start, language, test, weigh, known, recipe)
         return problem.best, problem.evidence
@@ -76,17 +75,13 @@ class Run:
         weigh: Callable[[Any], Weight],
         known: Any,
         recipe: Recipe,
-        doubtful: bool = False,
     ) -> Problem:
-        """A `doubtful` test may not know the fault at all, and is not asked twice."""
         self.effort.looks_ahead = language != "llvm"  # whose pass talks to another program
         with pose(start, test, weigh, self.effort, None if recipe.retry else PARTS.get(language)) as problem:
             with self._stoppable():
-                if doubtful and not (known := problem.ask(start)):
-                    return problem
                 if known:
                     problem.assume(known)
-                if (known and (recipe.trials == 1 or not doubtful)) or problem.confirm(recipe.trials - doubtful):
+                if known or problem.confirm(recipe.trials):
                     schedule.run(problem, PASSES[language], getattr(recipe, language), recipe)
             return problem
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cache
 
 import msgspec
 
@@ -19,7 +20,7 @@ from spvfuzz.reduce.engine import Run, Summary, language_of
 from spvfuzz.reduce.mutations import Mutations
 from spvfuzz.reduce.problem import Weight
 from spvfuzz.reduce.recipe import Plan, Recipe, load_recipe
-from spvfuzz.reduce.screen import Tests
+from spvfuzz.reduce.screen import Test, Tests
 from spvfuzz.reduce.setting import unexpecting
 from spvfuzz.reduce.tree import edits
 from spvfuzz.reference.options import Options
@@ -120,9 +121,9 @@ def _reduce(run: Run, judge: Judge, finding: Finding, generated: Generated | Non
             recipe = msgspec.structs.replace(recipe, c=recipe.printed or recipe.c) if generated else recipe
         else:
             recipe = msgspec.structs.replace(recipe, c=Plan(first=("route", "flags")))
-    tests = Tests(judge, finding, step_limit(judge.consult(case).outcomes))
+    tests = Tests(judge, finding, cache(lambda: step_limit(judge.consult(case).outcomes)))
     known = best if best is not finding or recipe.trials == 1 else None
-    return run.shrink(case, language_of(case), tests.full, weights.weigh, known, recipe, tests.quick)[1] or best
+    return run.shrink(case, language_of(case), tests.full, weights.weigh, known, recipe, tests.quick(case))[1] or best
 
 
 def step_limit(outcomes: Sequence[Outcome]) -> int:
@@ -141,11 +142,12 @@ def _start(judge: Judge, finding: Finding) -> Case:
 
 def _reduce_tree(run: Run, judge: Judge, finding: Finding, generated: Generated) -> Finding | None:
     setting = _start(judge, finding)
-    tests = Tests(judge, finding, step_limit([generated.outcome]))
+    options = Options(max_steps=step_limit([generated.outcome]))
+    tests = Tests(judge, finding, lambda: options.max_steps)
 
-    def by(test: Callable[[Case, Outcome], Finding | None]) -> Callable[[Kernel], Finding | None]:
+    def by(test: Test) -> Callable[[Kernel], Finding | None]:
         def on_tree(kernel: Kernel) -> Finding | None:
-            made = realise(kernel, origin=setting.origin, options=Options(max_steps=tests.steps))
+            made = realise(kernel, origin=setting.origin, options=options)
             return test(_routed(made.case, setting), made.outcome) if made else None
 
         return on_tree
@@ -154,4 +156,7 @@ def _reduce_tree(run: Run, judge: Judge, finding: Finding, generated: Generated)
     if generated.case.twin is None:  # the passes for modules take it from there in fewer calls
         recipe = msgspec.structs.replace(recipe, tree=Plan(recipe.tree.first))
     known = finding if recipe.trials == 1 else None
-    return run.shrink(prune(generated.kernel), "tree", by(tests.full), edits.weigh, known, recipe, by(tests.quick))[1]
+    quick = tests.quick(setting)
+    return run.shrink(prune(generated.kernel), "tree", by(tests.full), edits.weigh, known, recipe, quick and by(quick))[
+        1
+    ]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from spvfuzz.reduce import litmus, llvm, mutations, setting, text, weights
-from spvfuzz.reduce.c import aggregates, declarations, layout, preprocessor, statements
+from spvfuzz.reduce.c import aggregates, cpp, declarations, joins, layout, preprocessor, statements
 from spvfuzz.reduce.c.editor import editing
 from spvfuzz.reduce.problem import Parts, Problem
 from spvfuzz.reduce.spirv import calls, code, guided, preamble, shapes
@@ -115,6 +115,17 @@ PASSES: Mapping[str, Mapping[str, Pass]] = {
         "operands": statements.operands,
         "parentheses": editing(statements.brackets),
         "numbers": statements.numbers,
+        "members": cpp.members,
+        "namespaces": editing(cpp.namespaces),
+        "classes": editing(cpp.classes, singly=True),
+        "methods": editing(cpp.methods, singly=True),
+        "templates": editing(cpp.templates, singly=True),
+        "lambdas": editing(cpp.lambdas, singly=True),
+        "casts": editing(joins.casts),
+        "assignments": editing(joins.assignments),
+        "wrappers": editing(joins.unwrapped),
+        "locals": editing(joins.hoisted, singly=True),
+        "spellings": editing(joins.spellings),
         "names": layout.names,
         "format": layout.format,
     },

@@ -24,6 +24,7 @@ _MISS_CHANCE = 0.05  # of a flaky fault that a candidate still has
 _MOST_TRIES = 20
 _MOST_RECALLED = 3000  # in size; telling what an edit changed would take longer than it saves
 _LONGEST_TRAIL = 32
+_LONG_RUN = 4
 _FEW = 3  # halving so few edits costs more calls than trying each
 
 
@@ -71,6 +72,7 @@ class Turn:
     calls: int = 0
     offered: int = 0
     accepted: int = 0
+    streak: int = 0  # the latest answers that were alike: above zero for yes, below for no
 
 
 @dataclass
@@ -78,10 +80,11 @@ class _Chunk(Generic[E]):
     edits: Sequence[E]
     other_half: "_Chunk[E] | None" = field(default=None, repr=False)  # set on the second half of a chunk that failed
     accepted: bool = False
+    untried: bool = False  # no chunk that held it has failed
 
-    def parts(self) -> "list[_Chunk[E]]":
+    def parts(self, few: int = _FEW) -> "list[_Chunk[E]]":
         count = len(self.edits)
-        if count <= _FEW:
+        if count <= few:
             return [_Chunk([edit]) for edit in self.edits] if count > 1 else []
         first = _Chunk(self.edits[: count // 2])
         return [first, _Chunk(self.edits[count // 2 :], first)]
@@ -205,7 +208,7 @@ class Problem(Generic[T]):
         turn = self.turn
         turn.offered += len(edits)
         step = 1 if singly else len(edits) if turn.hopeful else math.isqrt(len(edits) // 16) + 1
-        queue = deque(_Chunk(edits[at : at + step]) for at in range(0, len(edits), max(step, 1)))
+        queue = deque(_Chunk(edits[at : at + step], untried=True) for at in range(0, len(edits), max(step, 1)))
         kept: list[E] = []
         while queue:
             if (
@@ -219,6 +222,7 @@ class Problem(Generic[T]):
             try:
                 answers = self._answers([candidate for _, candidate, _ in batch], self.effort.tries)
                 for (chunk, candidate, weight), answer in zip(batch, answers, strict=True):
+                    turn.streak = max(turn.streak, 0) + 1 if answer else min(turn.streak, 0) - 1
                     if answer:
                         passed.append((chunk, (candidate, weight, answer)))
                     else:
@@ -234,6 +238,17 @@ class Problem(Generic[T]):
             if passed[1:]:  # the other successes are merged, and go on top of this one in the next batch
                 queue.appendleft(_Chunk([edit for other, _ in passed[1:] for edit in other.edits]))
 
+    def _next(self, queue: deque[_Chunk[E]]) -> _Chunk[E]:
+        """After a run of successes chunks are joined, and after a run of failures small ones are not worth a call."""
+        chunk, streak = queue.popleft(), self.turn.streak
+        if streak <= -_LONG_RUN and not chunk.untried and 1 < len(chunk.edits) <= 2 * _FEW:
+            chunk, *rest = chunk.parts(2 * _FEW)
+            queue.extendleft(reversed(rest))
+        for _ in range(2 ** min(streak - 1, 10) - 1 if streak > 1 and chunk.untried else 0):
+            if queue and queue[0].untried:
+                chunk = _Chunk([*chunk.edits, *queue.popleft().edits])
+        return chunk
+
     def _fill(
         self, queue: deque[_Chunk[E]], kept: list[E], apply: Callable[[Sequence[E]], T | None]
     ) -> list[tuple[_Chunk[E], T, Weight]]:
@@ -241,7 +256,7 @@ class Problem(Generic[T]):
         batch: dict[int, tuple[_Chunk[E], T, Weight]] = {}
         while queue and len(batch) < self.effort.batch:
             check_clock(self.effort.deadline)
-            chunk = queue.popleft()
+            chunk = self._next(queue)
             doomed = chunk.other_half and chunk.other_half.accepted
             candidate = None if doomed else apply([*kept, *chunk.edits])
             if candidate is None:

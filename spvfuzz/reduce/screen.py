@@ -1,77 +1,115 @@
-"""A quick test for a finding, with the cheapest question first. The judge has the last word on what it lets by."""
+"""The tests for a finding: the judge's, and a quick one that asks the cheapest question first."""
 
-import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 from spvfuzz.cases.case import Case, Language
+from spvfuzz.edit.tokens import KERNEL_WORDS, LEXEME
 from spvfuzz.errors import InputError, UnsupportedError
 from spvfuzz.judge.check import Judge, same_among
 from spvfuzz.judge.finding import Finding, Kind
 from spvfuzz.judge.oracle import Oracle, trusting
 from spvfuzz.judge.routes import form_of, parse_route
+from spvfuzz.judge.standing import VALIDATOR
 from spvfuzz.judge.validity import objection
-from spvfuzz.judge.walk import Walk
+from spvfuzz.judge.walk import Stage, Walk
 from spvfuzz.reference.outcome import Outcome
 from spvfuzz.spirv.binary import encode
 from spvfuzz.spirv.module import Module
 from spvfuzz.tools.driver import Driver
 
-_KERNEL = re.compile(r"\b(__)?kernel\b")
-_OF_ONE_RUN = (Kind.WRONG_RESULT, Kind.CRASH, Kind.HANG, Kind.INVALID_OUTPUT, Kind.FALSE_REJECT)
+_FAILURES = (Kind.CRASH, Kind.HANG, Kind.INVALID_OUTPUT, Kind.FALSE_REJECT)
+
+
+class Test(Protocol):
+    def __call__(self, case: Case, outcome: Outcome | None = None) -> Finding | None:
+        """The finding as this case shows it. `outcome` is the reference's, for a generated case."""
 
 
 def has_no_kernel(case: Case) -> bool:
     """Nothing in such source can run, and so nothing in it is defined or undefined."""
     is_source = case.language in (Language.OPENCL_C, Language.OPENCL_CPP)
-    return is_source and not case.launches and not _KERNEL.search(str(case.program))
+    words = (match[3] for match in LEXEME.finditer(str(case.program))) if is_source else ()
+    return is_source and not case.launches and KERNEL_WORDS.isdisjoint(words)
 
 
 @dataclass(frozen=True)
 class Tests:
-    """Both answer with the finding as a candidate shows it, or None."""
-
     judge: Judge
     finding: Finding
-    steps: int  # that the reference may take
+    steps: Callable[[], int]  # that the reference may take
 
     def _wanted(self, case: Case) -> Finding:
         return replace(self.finding, reference="unsupported") if has_no_kernel(case) else self.finding
 
-    def full(self, case: Case, outcome: Outcome | None = None) -> Finding | None:
-        return self.judge.reproduces(self._wanted(case), case, self.steps, outcome)
+    def _steps(self, case: Case) -> int:
+        return 0 if has_no_kernel(case) else self.steps()
 
-    def quick(self, case: Case, outcome: Outcome | None = None) -> Finding | None:
-        """It neither interprets what the stages before a failure wrote, nor asks whether another is to blame."""
-        finding = self.finding
-        if finding.kind not in _OF_ONE_RUN or finding.by_vote or not case.target_env:
-            return self.full(case, outcome)
+    def full(self, case: Case, outcome: Outcome | None = None) -> Finding | None:
+        return self.judge.reproduces(self._wanted(case), case, self._steps(case), outcome)
+
+    def quick(self, start: Case) -> Test | None:
+        """A test that may let too much by, if there is one for this fault.
+
+        It does not ask whether something else is to blame. Before a failure, it does not interpret what stages wrote.
+        """
+        finding, stages = self.finding, self._stages(start)
+        if not stages or finding.by_vote or finding.tool in ("reference", VALIDATOR) or start.language is Language.MLIR:
+            return None
+        if finding.kind not in (*_FAILURES, Kind.WRONG_RESULT) or not start.target_env:
+            return None
+        if finding.kind is Kind.WRONG_RESULT or isinstance(stages[-1][0], Driver):  # no driver gets an undefined kernel
+            return self._reference_first
+        # Without the symbolizer a crash may go by other frames.
+        sign = finding if finding.kind is Kind.HANG else self._failure(start)
+        if not sign or not same_among(replace(finding, symptom=sign.symptom), [sign]):
+            return None
+
+        def tools_first(case: Case, outcome: Outcome | None = None) -> Finding | None:
+            if isinstance(case.program, Module) and not outcome and self._is_invalid(case):
+                return None
+            found = self._failure(case)
+            if not found or not same_among(sign, [found]):
+                return None
+            # A front end that fails may do so on source that does not compile.
+            is_sound = case is start or (has_no_kernel(case) and "," in str(case.route))
+            return found if is_sound or self._consulted(case, outcome) else None
+
+        return tools_first
+
+    def _is_invalid(self, case: Case) -> bool:
+        assert isinstance(case.program, Module)
         try:
-            return self._follow(case, outcome)
+            return (
+                objection(self.judge.toolbox, encode(case.program), case, str(case.target_env), self.judge.limits) != ""
+            )
+        except (InputError, UnsupportedError):
+            return True
+
+    def _stages(self, case: Case) -> list[Stage]:
+        tools = self.judge.toolbox.chain(parse_route(str(case.route)).specs, form_of(case)) or ()
+        return [(tool, case.flags.get(tool.name, tool.default_flags[0])) for tool in tools]
+
+    def _consulted(self, case: Case, outcome: Outcome | None) -> Oracle | None:
+        try:
+            oracle = trusting(case, outcome) if outcome else self.judge.consult(case, self._steps(case))
+        except (InputError, UnsupportedError):
+            return None
+        return oracle if oracle.status in ("ok", self._wanted(case).reference) else None
+
+    def _walk(self, oracle: Oracle, symbols: bool) -> Finding | None:
+        walk = Walk(self.judge.toolbox, replace(self.judge.limits, symbols=symbols), oracle, hasty=True)
+        try:
+            return walk.follow(self._stages(oracle.case)).finding
         except (InputError, UnsupportedError):
             return None
 
-    def _follow(self, case: Case, outcome: Outcome | None) -> Finding | None:
-        toolbox, limits, finding = self.judge.toolbox, self.judge.limits, self.finding
-        tools = toolbox.chain(parse_route(str(case.route)).specs, form_of(case))
-        if not tools:
-            return None
-        if any(tool.name not in case.flags and len(tool.default_flags) > 1 for tool in tools):
-            return self.full(case, outcome)
-        stages = [(tool, case.flags.get(tool.name, tool.default_flags[0])) for tool in tools]
-
-        def consulted() -> Oracle | None:
-            oracle = trusting(case, outcome) if outcome else self.judge.consult(case, self.steps)
-            return oracle if oracle.status in ("ok", self._wanted(case).reference) else None
-
-        def shown(oracle: Oracle | None) -> Finding | None:
-            found = oracle and Walk(toolbox, limits, oracle, hasty=True).follow(stages).finding
-            return same_among(finding, [found]) if found else None
-
+    def _failure(self, case: Case) -> Finding | None:
         module = case.program if isinstance(case.program, Module) else None
-        # No driver is given an undefined kernel, and a front end is the first to see source that does not compile.
-        if finding.kind is Kind.WRONG_RESULT or isinstance(tools[-1], Driver) or (len(tools) == 1 and not module):
-            return shown(consulted())
-        if module and not outcome and objection(toolbox, encode(module), case, str(case.target_env), limits) != "":
-            return None
-        found = shown(Oracle(case, "unsupported", module=module))
-        return found if found and (has_no_kernel(case) or consulted()) else None
+        return self._walk(Oracle(case, "unsupported", module=module), symbols=False)
+
+    def _reference_first(self, case: Case, outcome: Outcome | None = None) -> Finding | None:
+        oracle = self._consulted(case, outcome) if self._stages(case) else None
+        found = oracle and self._walk(oracle, symbols=True)
+        return same_among(self.finding, [found]) if found else None

@@ -21,8 +21,11 @@ from spvfuzz.tools.base import Limits, Status
 
 _FIRST_RUN_SECONDS = 300
 _SLACK, _LEAST_SECONDS = 10, 5  # without a stated limit, a candidate may take ten times as long as the input did
-_C_SUFFIXES = (".cl", ".clcpp", ".c", ".h", ".i", ".cc", ".cpp", ".ii")
-_LANGUAGES = {".ll": Language.LLVM, **dict.fromkeys(_C_SUFFIXES, Language.OPENCL_C)}
+_LANGUAGES = {
+    ".ll": Language.LLVM,
+    **dict.fromkeys((".cl", ".c", ".h", ".i"), Language.OPENCL_C),
+    **dict.fromkeys((".clcpp", ".cc", ".cpp", ".cxx", ".hpp", ".ii"), Language.OPENCL_CPP),
+}
 _PLAIN = Language.MLIR  # stands for any other text, having no passes of its own
 
 

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from spvfuzz.cases.case import Case
 from spvfuzz.edit.source import Source
+from spvfuzz.edit.symbols import symbols
 from spvfuzz.edit.tokens import LEXEME
 from spvfuzz.reduce.problem import Problem
-from spvfuzz.reduce.weights import C_LANGUAGES
+from spvfuzz.reduce.weights import C_LANGUAGES, CPP_LANGUAGES
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
@@ -25,12 +26,21 @@ def _line_break(piece: str) -> str:
 def _delete(problem: Problem[Case], pieces: list[str], spans: Sequence[Sequence[int]], singly: bool = False) -> None:
     case = problem.best
     # C that parses is kept so, which spares the tools most candidates. C that does not may be the very fault.
-    is_c = case.language in C_LANGUAGES and not Source(str(case.program)).root.has_error
+    cpp = case.language in CPP_LANGUAGES
+    source = Source(str(case.program), cpp) if case.language in C_LANGUAGES else None
+    declared = {symbol.name for symbol in symbols(source)} if source and not source.root.has_error else None
+
+    def is_broken(edited: Source) -> bool:
+        assert declared is not None
+        if edited.root.has_error:
+            return True
+        lost = declared - {symbol.name for symbol in symbols(edited)}
+        return any(edited.tokens[edited.span(node).start] in lost for node in edited.nodes("identifier"))
 
     def apply(chosen: Sequence[Sequence[int]]) -> Case | None:
         gone = {at for span in chosen for at in span}
         text = "".join(_line_break(piece) if at in gone else piece for at, piece in enumerate(pieces))
-        return None if is_c and Source(text).root.has_error else with_text(case, text)
+        return None if declared is not None and is_broken(Source(text, cpp)) else with_text(case, text)
 
     problem.search(spans, apply, singly=singly)
 

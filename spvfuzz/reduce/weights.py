@@ -10,6 +10,7 @@ from spvfuzz.reduce.problem import Weight
 from spvfuzz.spirv.module import Module
 
 C_LANGUAGES = (Language.OPENCL_C, Language.OPENCL_CPP, Language.SYCL)
+CPP_LANGUAGES = (Language.OPENCL_CPP, Language.SYCL)
 
 # What a module computes counts first, so that a value may give way to an input even where an input takes more
 # instructions to declare, as in Vulkan. That is what makes the reduced cases of one fault look alike.

@@ -10,12 +10,14 @@ from spvfuzz.edit.symbols import Symbol, with_comma
 from spvfuzz.reduce.c.editor import Edit, Editor, Splice
 
 _FEW_FIELDS = 16
+_STRUCTS = ("struct_specifier", "union_specifier", "class_specifier")
 _PLACES = ("field_expression", "subscript_expression", "pointer_expression", "parenthesized_expression")
 
 
 def _fields(struct: Node) -> list[tuple[Node, Node]]:
     body = struct.child_by_field_name("body")
     rows = body.named_children if body else []
+    rows = [row for row in rows if row.type == "field_declaration"]
     return [(row, declarator) for row in rows for declarator in row.children_by_field_name("declarator")]
 
 
@@ -80,7 +82,7 @@ def _selections(editor: Editor) -> dict[str, list[Splice]]:
 def fields(editor: Editor) -> Iterator[Edit]:
     """Delete fields, with their initialisers and their uses."""
     values, selections = _initial_values(editor), _selections(editor)
-    structs = [_fields(struct) for struct in editor.nodes("struct_specifier", "union_specifier")]
+    structs = [_fields(struct) for struct in editor.nodes(*_STRUCTS)]
     names = {field: editor.text_of(editor.span(list(declared(field))[-1])) for rows in structs for _, field in rows}
     owners = Counter(names.values())
     for members in structs:

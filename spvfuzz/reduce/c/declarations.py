@@ -9,6 +9,7 @@ from tree_sitter import Node
 from spvfuzz.cases.case import Case, Given
 from spvfuzz.edit.source import QUALIFIERS, declared
 from spvfuzz.edit.symbols import Symbol, with_comma
+from spvfuzz.edit.tokens import KERNEL_WORDS
 from spvfuzz.reduce.c.editor import Edit, Editor, Piece, Splice, editor_of, replacing, try_edits
 from spvfuzz.reduce.problem import Problem
 from spvfuzz.reduce.setting import is_wrong_result, without_arguments
@@ -17,6 +18,7 @@ from spvfuzz.reduce.text import with_text
 _ID_QUERY = re.compile(r"\bget_\w+_id\b")
 _OF_KERNELS = re.compile(r"work_group_size|sub_group_size|vec_type_hint")
 _ADORNMENTS = QUALIFIERS | {"const", "volatile", "restrict", "static", "inline", "extern", "signed", "unsigned"}
+_ADORNMENTS |= {"constexpr", "explicit", "final", "mutable", "noexcept", "override", "virtual"}
 
 
 def unused(problem: Problem[Case]) -> None:
@@ -34,7 +36,7 @@ def unused(problem: Problem[Case]) -> None:
 def kernels(problem: Problem[Case]) -> None:
     """Make the kernels plain functions, and drop the launches: a fault in compiling may need neither."""
     editor = editor_of(problem)
-    words = [range(at, at + 1) for at, token in enumerate(editor.tokens) if token in ("kernel", "__kernel")]
+    words = [range(at, at + 1) for at, token in enumerate(editor.tokens) if token in KERNEL_WORDS]
     sizes = [span for span in editor.attributes if _OF_KERNELS.search(editor.text_of(span))]
     if words and not is_wrong_result(problem) and (text := editor.apply(list(map(replacing, [*words, *sizes])))):
         problem.attempt(replace(with_text(problem.best, text), launches=(), given=Given()))
@@ -145,14 +147,17 @@ def types(editor: Editor) -> Iterator[Edit]:
     """Delete qualifiers and attributes, write typedefs out, and replace types by `int`."""
     yield from map(replacing, editor.attributes)
     for symbol in editor.named("type"):
-        type = symbol.nodes[-1].parent and symbol.nodes[-1].parent.child_by_field_name("type")
-        if type and symbol.uses and not symbol.name.endswith(" tag"):
+        node = symbol.nodes[-1]
+        holder = node if node.type == "alias_declaration" else node.parent
+        type = holder and holder.child_by_field_name("type")
+        if type and symbol.uses and not node.type.endswith("_specifier"):
             yield _instead(symbol, editor.span(type))
     for at, token in enumerate(editor.tokens):
         if token in _ADORNMENTS and at not in editor.in_directives:
             yield replacing(range(at, at + 1), token[2:] if token.startswith("__") else "")
     for node in editor.nodes(
-        "primitive_type", "sized_type_specifier", "type_identifier", "struct_specifier", "union_specifier"
+        *("primitive_type", "sized_type_specifier", "type_identifier", "struct_specifier", "union_specifier"),
+        *("template_type", "qualified_identifier", "decltype", "placeholder_type_specifier"),
     ):
         span = editor.span(node)
         is_type = node.parent and node == node.parent.child_by_field_name("type")

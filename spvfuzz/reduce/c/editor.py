@@ -11,6 +11,7 @@ from spvfuzz.edit.source import Source
 from spvfuzz.edit.symbols import Symbol, symbols
 from spvfuzz.reduce.problem import Problem
 from spvfuzz.reduce.text import with_text
+from spvfuzz.reduce.weights import CPP_LANGUAGES
 
 Piece = str | range  # new text, or a copy of some tokens
 _SEPARATORS = " \t\n()[]{},;"
@@ -114,7 +115,7 @@ def _joined(parts: Iterable[str]) -> str:
     """Keeps tokens from running together, and drops the comma before a last item that was deleted."""
     out: list[str] = []
     for part in filter(None, parts):
-        if part.lstrip()[:1] in (")", ";", "}"):
+        if part.lstrip()[:1] in (")", ";", "}", ">"):
             while out and out[-1].isspace():
                 out.pop()
             if out and out[-1].rstrip().endswith(","):
@@ -126,12 +127,12 @@ def _joined(parts: Iterable[str]) -> str:
 
 
 @lru_cache(maxsize=1)
-def _read(text: str) -> Editor:
-    return Editor(text)
+def _read(text: str, cpp: bool) -> Editor:
+    return Editor(text, cpp)
 
 
 def editor_of(problem: Problem[Case]) -> Editor:
-    return _read(str(problem.best.program))
+    return _read(str(problem.best.program), problem.best.language in CPP_LANGUAGES)
 
 
 def try_edits(problem: Problem[Case], edits: Iterable[Edit], *, singly: bool = False, sweep: bool = True) -> None:

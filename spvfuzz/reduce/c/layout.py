@@ -5,6 +5,7 @@ import string
 from collections.abc import Iterator, Sequence
 
 from spvfuzz.cases.case import Case
+from spvfuzz.reduce.c import cpp
 from spvfuzz.reduce.c.editor import Editor, editor_of
 from spvfuzz.reduce.problem import Problem
 from spvfuzz.reduce.text import with_text
@@ -26,6 +27,7 @@ def names(problem: Problem[Case]) -> None:
     case, editor = problem.best, editor_of(problem)
     own = {symbol.name.removesuffix(" tag") for symbol in editor.symbols}
     own |= {editor.text_of(editor.span(node)) for node in editor.nodes("statement_identifier")}
+    own |= {editor.text_of(editor.span(node)) for node in cpp.own_names(editor)}
     own |= {
         editor.text_of(editor.span(node))
         for node in editor.nodes("field_identifier")
@@ -53,6 +55,15 @@ def _tight_places(editor: Editor) -> set[int]:
     tight |= {editor.span(node).stop - 1 for node in editor.nodes("update_expression", "initializer_list")}
     tight |= {editor.span(node).start + 1 for node in editor.nodes("labeled_statement")}
     tight |= {at for node in editor.nodes("number_literal") for at in editor.span(node)[1:]}  # after its sign
+    for node in editor.nodes("template_argument_list", "template_parameter_list"):
+        span = editor.span(node)
+        tight |= {span.start, span.start + 1, span.stop - 1}
+    tight |= {editor.span(node).start + 1 for node in editor.nodes("reference_declarator")}
+    tight |= {
+        editor.span(node).stop
+        for node in editor.nodes("access_specifier")
+        if editor.token(editor.span(node).stop) == ":"
+    }
     values = (node.child_by_field_name("value") for node in editor.nodes("cast_expression"))
     tight |= {editor.span(value).start for value in values if value}
     return {at for at in tight if not (editor.token(at - 1) in "+-&" and editor.token(at)[:1] == editor.token(at - 1))}

@@ -47,7 +47,7 @@ def includes(problem: Problem[Case]) -> None:
     case = problem.best
     folders = [Path(option[2:]) for option in case.build_options if option.startswith("-I")]
     try:
-        whole = Editor(_with_headers(str(case.program), folders, set()))
+        whole = Editor(_with_headers(str(case.program), folders, set()), editor_of(problem).cpp)
     except (InputError, OSError):  # a header that cannot be read stays an include
         return
     if whole.text != case.program:

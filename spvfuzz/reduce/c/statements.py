@@ -9,16 +9,23 @@ from spvfuzz.cases.case import Case
 from spvfuzz.edit.symbols import with_comma
 from spvfuzz.reduce.c.editor import Edit, Editor, editor_of, keeping, replacing, try_edits
 from spvfuzz.reduce.problem import Problem
+from spvfuzz.reduce.setting import is_wrong_result
 
 _CONTROL = tuple(f"{word}_statement" for word in ("if", "for", "while", "do", "switch", "labeled", "case", "compound"))
+_CONTROL += ("for_range_loop", "try_statement")
 _STATEMENTS = (*_CONTROL, *(f"{word}_statement" for word in ("expression", "return", "break", "continue", "goto")))
 _OPERATIONS = """assignment binary call cast comma compound_literal conditional field parenthesized pointer sizeof
-    subscript unary update"""
+    subscript unary update lambda new delete"""
 _EXPRESSIONS = tuple(f"{word}_expression" for word in _OPERATIONS.split())
-_OPERANDS = (*_EXPRESSIONS, "identifier", "number_literal", "char_literal")
+_OPERANDS = (*_EXPRESSIONS, "identifier", "qualified_identifier", "number_literal", "char_literal")
+_FUNCTIONS = ("function_definition", "lambda_expression")
+_PLACE_OR_NAME = (
+    *("pointer_expression", "update_expression", "field_expression", "qualified_identifier", "template_function"),
+    *("reference_declarator", "lambda_capture_specifier", "using_declaration"),
+)
 
 
-def _levels(problem: Problem[Case], types: tuple[str, ...], edit: Callable[[Editor, Node], Edit | None]) -> None:
+def by_levels(problem: Problem[Case], types: tuple[str, ...], edit: Callable[[Editor, Node], Edit | None]) -> None:
     """Try the nodes level by level, so that no call is spent inside what can go as a whole."""
     for depth in count():
         editor = editor_of(problem)
@@ -57,7 +64,7 @@ def bodies(problem: Problem[Case]) -> None:
 
 def _deletion(editor: Editor, node: Node) -> Edit | None:
     parent = node.parent
-    if parent is None or parent.type == "function_definition":
+    if parent is None or parent.type in _FUNCTIONS:
         return None
     if parent.type == "else_clause":
         return replacing(editor.span(parent))
@@ -68,14 +75,14 @@ def _deletion(editor: Editor, node: Node) -> Edit | None:
 
 def statements(problem: Problem[Case]) -> None:
     """Delete statements, with the declarations that only they needed."""
-    _levels(problem, _STATEMENTS, _deletion)
+    by_levels(problem, _STATEMENTS, _deletion)
 
 
 def _insides(editor: Editor, node: Node) -> list[range]:
     if node.type == "compound_statement":
         parent = node.parent.type if node.parent else ""
         single = node.named_child_count == 1 and node.named_children[0].type != "declaration"
-        fits = parent in ("compound_statement", "case_statement") or (single and parent != "function_definition")
+        fits = parent in ("compound_statement", "case_statement") or (single and parent not in _FUNCTIONS)
         return [editor.span(node)[1:-1]] if fits else []
     if node.type == "case_statement":
         inner = [child for child in node.named_children if child.type in (*_STATEMENTS, "declaration")]
@@ -103,12 +110,17 @@ def lift(problem: Problem[Case]) -> None:
         )
 
 
+def _unwrapped(node: Node) -> list[Node]:
+    """The grammar of C++ has nodes of their own for the brackets of a condition and of a subscript."""
+    return node.named_children if node.type in ("condition_clause", "subscript_argument_list") else [node]
+
+
 def clauses(editor: Editor) -> Iterator[Edit]:
     """Delete the parts of a `for`, or replace a statement by an expression that it holds."""
     for node in editor.nodes(
         "for_statement", "if_statement", "while_statement", "switch_statement", "return_statement"
     ):
-        parts = [child for child in node.named_children if child.type in _EXPRESSIONS]
+        parts = [part for child in node.named_children for part in _unwrapped(child) if part.type in _EXPRESSIONS]
         yield from (keeping(editor.span(node), editor.span(part), "", ";") for part in parts)
         if node.type == "for_statement":
             yield from (replacing(editor.span(part)) for part in parts)
@@ -134,7 +146,7 @@ def _is_value(node: Node) -> bool:
     parent = node.parent
     while parent and parent.type == "parenthesized_expression":
         node, parent = parent, parent.parent
-    if parent is None or parent.type in ("pointer_expression", "update_expression", "field_expression"):
+    if parent is None or parent.type in _PLACE_OR_NAME:
         return False
     fields = {"assignment_expression": "left", "subscript_expression": "argument", "call_expression": "function"}
     return (
@@ -156,14 +168,14 @@ def _number(editor: Editor, node: Node, number: str = "0") -> Edit | None:
 
 def zeros(problem: Problem[Case]) -> None:
     """Replace expressions by zero, the outer ones first."""
-    _levels(problem, tuple(type for type in _EXPRESSIONS if type != "parenthesized_expression"), _number)
+    by_levels(problem, tuple(type for type in _EXPRESSIONS if type != "parenthesized_expression"), _number)
 
 
 def _operands(node: Node) -> list[Node]:
     if node.type == "call_expression":
         arguments = node.child_by_field_name("arguments")
         return arguments.named_children if arguments else []
-    return [child for child in node.named_children if child.type in _OPERANDS]
+    return [part for child in node.named_children for part in _unwrapped(child) if part.type in _OPERANDS]
 
 
 def _is_loose(node: Node) -> bool:
@@ -182,21 +194,30 @@ def brackets(editor: Editor) -> Iterator[Edit]:
             yield keeping(span, span[1:-1])
 
 
+def _only_a_deletion(node: Node) -> bool:
+    """Whether a part in its place would just do away with a statement's effect."""
+    return node.type == "assignment_expression" and bool(node.parent and node.parent.type == "expression_statement")
+
+
 def operands(problem: Problem[Case]) -> None:
     """Replace an expression by one of its operands, or by a number."""
-    editor, edits = editor_of(problem), []
+    editor, edits, must_run = editor_of(problem), [], is_wrong_result(problem)
+    # A name is as short as a number, so the change pays only where it may rid the text of a declaration.
+    rare = {at for symbol in editor.symbols if len(symbol.uses) <= 2 for at in symbol.uses}
     for node in editor.nodes(*_EXPRESSIONS, "identifier"):
-        if (span := _value_span(editor, node)) is None:
+        if (span := _value_span(editor, node)) is None or (must_run and _only_a_deletion(node)):
             continue
         parts = sorted(_operands(node), key=lambda part: part.start_byte - part.end_byte)
         needs_brackets = node.parent is not None and node.parent.type in _EXPRESSIONS and node.type == "call_expression"
         for part in parts:
             sides = ("(", ")") if needs_brackets and _is_loose(part) else ()
-            if part.type != "number_literal" or node.type == "parenthesized_expression":
+            is_array = node.type == "subscript_expression" and part == node.child_by_field_name("argument")
+            if (part.type != "number_literal" or node.type == "parenthesized_expression") and not (
+                is_array and must_run
+            ):
                 edits.append(keeping(span, editor.span(part), *sides))
-        edits += filter(
-            None, (_number(editor, node, number) for number in (("0", "1") if node.type == "identifier" else ("1",)))
-        )
+        numbers = ("1",) if node.type != "identifier" else ("0", "1") if span.start in rare else ()
+        edits += filter(None, (_number(editor, node, number) for number in numbers))
     try_edits(problem, edits, singly=True)
 
 
@@ -217,7 +238,7 @@ def numbers(problem: Problem[Case]) -> None:
 
 def initialisers(problem: Problem[Case]) -> None:
     """Empty lists of initialisers, delete their items, and leave variables without."""
-    _levels(problem, ("initializer_list",), lambda editor, node: replacing(editor.span(node), "{0}"))
+    by_levels(problem, ("initializer_list",), lambda editor, node: replacing(editor.span(node), "{0}"))
     editor = editor_of(problem)
     lists = (editor.items(editor.span(node).start) for node in editor.nodes("initializer_list"))
     try_edits(problem, (replacing(with_comma(editor, item)) for items in lists for item in items[:0:-1]))
