@@ -72,7 +72,7 @@ def _write_up(judge: Judge, finding: Finding, origin: str, final: bool) -> Confi
         case_name=name,
         commands=script.commands,
     )
-    texts = script.files | ({WITNESS: finding.witness} if finding.witness else {})
+    texts = dict(script.files) | ({WITNESS: finding.witness} if finding.witness else {})
     return Confirmed(filed, saved | {name: text.encode() for name, text in texts.items()})
 
 

@@ -143,6 +143,7 @@ def test_plots_and_features_fit_the_window_in_both_themes(visit, tmp_path, width
     ends = {"passed": Tally(60, {"arrays": 30}), "failing": Tally(20, {"arrays": 10, "fp16": 20})}
     state = {
         "statistics": Counts({"spirv-opt": 90}, {"spirv-opt": {"spirv-kernel": ends}}),
+        "gaps": {"select": {"rule": "OpSelect types", "section": "3.3", "summary": "They match.", "count": 3}},
         "curves": [[0, 2e8, 1e4, 0], [60, 3e8, 2e6, 1e3]],
         **{f"seen {one.id}": 15.0 * at for at, one in enumerate(FINDINGS)},
     }
@@ -153,6 +154,7 @@ def test_plots_and_features_fit_the_window_in_both_themes(visit, tmp_path, width
     assert "300 MB" in tab.locator("figure", has_text="Resident memory").inner_text()
     assert tab.locator(".routes td").all_inner_texts() == ["spirv-opt", "100", "1 min 30 s"]
     assert tab.locator(".features td").all_text_contents() == ["20/20 failing", "40 tested"]
+    assert tab.locator(".gaps td").all_inner_texts()[:3] == ["OpSelect types", "3.3", "They match."]
 
     def is_dark():
         return int(tab.evaluate("getComputedStyle(document.body).backgroundColor")[4:].split(",")[0]) < 128
