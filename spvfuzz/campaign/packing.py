@@ -7,7 +7,7 @@ others. The best size is the one that gets the most bodies judged for the CPU.
 import math
 
 _MOST = 32
-_START_UP = 3  # in bodies: what a compile is taken to cost until it has been measured
+_START_UP = 2  # in bodies: what a compile is taken to cost until it has been measured
 _LONGEST = 0.7  # CPU seconds a case; a size that takes longer is not doubled, lest it come near the time limit
 _TRIAL_EVERY = 5  # batches
 _MEMORY_OF_COSTS, _MEMORY_OF_FAILURES = 8, 40  # batches, and cases
@@ -17,12 +17,14 @@ class Packing:
     def __init__(self, first: int, most: int | None) -> None:
         self._first, self._most = first, most or _MOST
         self._costs: dict[int, tuple[float, int]] = {}  # for each size, recent seconds a case, and its batches
-        self._failing, self._bodies = 0.0, 1.0  # recent means, a case
+        # Recent means, a case. Small cases come first: they also tell steering more about what fails.
+        self._failing, self._bodies, self._cases = 0.2, 1.0, 4
         self._turns = 0
 
     def observe(self, bodies: int, failed: bool) -> None:
-        self._failing += (failed - self._failing) / _MEMORY_OF_FAILURES
-        self._bodies += (bodies - self._bodies) / _MEMORY_OF_FAILURES
+        self._cases = min(self._cases + 1, _MEMORY_OF_FAILURES)
+        self._failing += (failed - self._failing) / self._cases
+        self._bodies += (bodies - self._bodies) / self._cases
 
     def charge(self, bodies: int, seconds: float) -> None:
         """What one case of this size took."""
@@ -40,11 +42,11 @@ class Packing:
 
     def _worth(self, bodies: int) -> float:
         clean = (1 - min(self._failing, 0.99)) ** (bodies / self._bodies)
-        return (bodies * clean + 1 - clean) / (self.seconds(bodies) or bodies + _START_UP)
+        return (bodies * clean + (1 - clean) / 2) / (self.seconds(bodies) or bodies + _START_UP)
 
     def choose(self) -> int:
         """Mostly the best size so far; where costs are measured, now and then half or twice that."""
-        halves = {max(1, self._first >> shift) for shift in range(self._first.bit_length())}
+        halves = {self._first >> shift for shift in range(self._first.bit_length())}
         best = max(sorted(halves | self._costs.keys()), key=self._worth)
         self._turns += 1
         if not self._costs or self._turns % _TRIAL_EVERY:

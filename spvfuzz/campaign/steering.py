@@ -16,7 +16,8 @@ import numpy as np
 
 _SLOTS = 1 << 18  # names are counted by their hash, which keeps reports small and the coordinator quick
 _OWN_SHARE = 0.6  # of a signature's failures, the share that one cause is assumed to have
-_PROOF = 7.0  # nats
+# In nats. The more names there are of a kind, the likelier it is that one fits a few failures by chance.
+_PROOF_OF_WORD, _PROOF_OF_PHRASE, _PROOF_OF_PAIR = 7.5, 10.0, 12.5
 _FEWEST_FAILURES = 2
 _TOO_OFTEN = 0.12  # of the cases that have a suspect, the share that must fail before it is worth giving up
 _CONVICTED, _FAILED, _PASSED, _FLOOR = 0.04, 0.25, 1.4, 0.002  # a weight, two factors on it, and its least
@@ -26,6 +27,11 @@ _MOST_SUSPECTS = 4000  # kept for one signature
 @lru_cache(maxsize=1 << 16)
 def _slot(name: str) -> int:
     return zlib.crc32(name.encode(errors="replace")) % _SLOTS
+
+
+def _proof(name: str) -> float:
+    plain = " " not in name or name.startswith("flag ")
+    return _PROOF_OF_WORD if plain else _PROOF_OF_PAIR if " on " in name else _PROOF_OF_PHRASE
 
 
 @dataclass(frozen=True)
@@ -111,19 +117,18 @@ class _Record:
         own = _OWN_SHARE / 2 if failure.general else _OWN_SHARE
         absent, scores = math.log(1 - own), dossier.scores
         kept = {name: (score + absent, seen) for name, (score, seen) in scores.items() if score + absent > 0}
-        candidates = []
+        candidates, passes = [], self._cases - dossier.since
         for name, chance in chances.items():
             score, seen = scores.get(name, (0, 0))
             score, seen = kept[name] = score + math.log(own / chance + 1 - own), seen + 1
-            if score >= _PROOF and seen >= max(_FEWEST_FAILURES, _TOO_OFTEN * chance * (self._cases - dossier.since)):
-                candidates.append((round(score), len(name), name))  # of equals, the narrowest
+            if seen >= max(_FEWEST_FAILURES, _TOO_OFTEN * chance * passes) and score >= _proof(name):
+                candidates.append((score - _proof(name), name))
         if len(kept) > _MOST_SUSPECTS:
             kept = dict(sorted(kept.items(), key=lambda item: -item[1][0])[: _MOST_SUSPECTS // 2])
         dossier.scores = kept
         if not candidates:
             return None
-        name = max(candidates)[2]
-        dossier.scores = {other: entry for other, entry in kept.items() if other not in chances}
+        name = max(candidates)[1]
         dossier.convicted.add(name)
         weights[name] = min(_CONVICTED, weights.get(name, 1))
         self._credited[name] = int(self._cases_with[_slot(name)])

@@ -27,6 +27,7 @@ _EVERY_DRIVER = "drivers"
 # Bodies in one compile, until packing.py has measured better.
 _PACKING = {"spirv-opt": 8, "pocl": 8, "intel": 8, "rusticl": 1, "clspv": 1, "mlir": 1}
 _USUAL_PACKING = 4
+_NEED_NO_LINKING = ("spirv-val", "spirv-opt")
 # What a driver must claim for a feature to be generated: any one of the names.
 _NEEDS = {
     "fp16": ("cl_khr_fp16",),
@@ -129,6 +130,7 @@ def _stream(toolbox: Toolbox, wish: StreamSettings, target_env: str | None) -> S
     tools = tuple(tool for _, chain in chains for tool in chain or ())
     if language is Dialect.OPENCL_C:  # a saved C file cannot say that it is meant for 32 bits
         profile = replace(profile, address_bits=(64,))
+    profile = replace(profile, linked=any(tool.name not in _NEED_NO_LINKING for tool in tools))
     for tool in tools:
         profile = _within_claims(profile, language, tool) if isinstance(tool, OpenCL) else tool.narrow(profile)
     packing = [_PACKING.get(tool.name, _USUAL_PACKING) for tool in tools]

@@ -108,6 +108,20 @@ def table(context: Context) -> None:
     _share(context, var)
 
 
+@production(3, "constant-arguments", fits=in_kernel)
+def constant_argument(context: Context) -> None:
+    if not context.constant_slots:
+        return assign(context)
+    context.constant_slots -= 1
+    number = context.choices.pick(context.storable)
+    type = Array(number, 4) if number.count == 1 and context.maybe("arrays") else number
+    slot = context.slot(type, "constant", context.samples.column(number.scalar, size(type) // size(number.scalar)))
+    _share(context, slot)
+    if context.maybe("pointers"):
+        declare(context, address(member(slot, 1) if isinstance(type, Array) else slot, Space.CONSTANT))
+    return None
+
+
 @production(2, "pointer-initialisers")
 def initialised_pointer(context: Context) -> None:
     type = Array(_plain_type(context), 2)

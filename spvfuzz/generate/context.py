@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,21 @@ from spvfuzz.generate.choices import Choices
 from spvfuzz.generate.menu import Lottery, Menu, combined, traits
 from spvfuzz.generate.samples import Samples
 from spvfuzz.kernel.operations.row import Range
-from spvfuzz.kernel.tree import Const, Declare, Dialect, Expr, Function, Global, Grid, Slot, Spec, Stmt, Target, Var
+from spvfuzz.kernel.tree import (
+    Const,
+    Declare,
+    Dialect,
+    Expr,
+    Function,
+    Global,
+    Grid,
+    Role,
+    Slot,
+    Spec,
+    Stmt,
+    Target,
+    Var,
+)
 from spvfuzz.kernel.types import BOOL, INT, UINT, Array, Num, Pointer, Space, Struct, Type, from_bits, size
 
 _PREFIXES = {Array: "a", Struct: "s", Pointer: "p"}
@@ -45,7 +59,7 @@ class Mark(NamedTuple):
 
     lengths: list[tuple[list[Any], int]]
     sets: list[tuple[set[str], set[str]]]
-    allowances: tuple[int, int, int, int]
+    allowances: tuple[int, ...]
 
 
 class Context:
@@ -71,6 +85,7 @@ class Context:
         self.risks = _RISKS if "unguarded" in features else 0
         self.local_memory = _LOCAL_MEMORY
         self.value_arguments = 4
+        self.constant_slots = 4  # OpenCL promises 8 such arguments, of 64 KiB
         self._names = 0
         self.begin_body()
 
@@ -110,7 +125,7 @@ class Context:
         return Mark(
             [(each, len(each)) for each in lists],
             [(each, each.copy()) for each in (self.unread, self.fixed, self.anchors, self.pointed_at)],
-            (self.budget, self.risks, self.local_memory, self.value_arguments),
+            (self.budget, self.risks, self.local_memory, self.value_arguments, self.constant_slots),
         )
 
     def written_since(self, mark: Mark) -> list[Stmt]:
@@ -122,7 +137,7 @@ class Context:
         for names, before in mark.sets:
             names.clear()
             names.update(before)
-        self.budget, self.risks, self.local_memory, self.value_arguments = mark.allowances
+        self.budget, self.risks, self.local_memory, self.value_arguments, self.constant_slots = mark.allowances
 
     def name(self, prefix: str) -> str:
         self._names += 1
@@ -156,9 +171,7 @@ class Context:
         self.definitions.append(Global(var, value))
         return var
 
-    def slot(
-        self, type: Type, role: Literal["in", "out", "approx", "value"], data: np.ndarray | None, shared: bool = False
-    ) -> Slot:
+    def slot(self, type: Type, role: Role, data: np.ndarray | None, shared: bool = False) -> Slot:
         slot = Slot(type, self.name("arg" if role == "value" else role), role, shared)
         if data is not None:
             self.inputs[slot.name] = data.tobytes()

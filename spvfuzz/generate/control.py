@@ -5,7 +5,7 @@ from spvfuzz.generate.context import Context, Scope
 from spvfuzz.generate.expressions import condition, constant, expression, index, leaf
 from spvfuzz.generate.functions import leave
 from spvfuzz.generate.guards import below
-from spvfuzz.generate.productions import Write, block, production, statements
+from spvfuzz.generate.productions import Write, block, in_kernel, production, statements
 from spvfuzz.kernel.build import op, when
 from spvfuzz.kernel.operations.conversions import convert
 from spvfuzz.kernel.operations.row import Range
@@ -17,12 +17,14 @@ from spvfuzz.kernel.tree import (
     Const,
     Continue,
     Declare,
+    Do,
     Expr,
     Goto,
     Graph,
     If,
     Labelled,
     Loop,
+    Op,
     Stmt,
     Switch,
     Unreachable,
@@ -117,9 +119,18 @@ def loop(context: Context) -> None:
     counted(context, fixed if context.choices.chance(0.4) else index(context, most), _some(3))
 
 
-@production(1, "dead-loops", fits=lambda scope: scope.in_kernel)
+def _never(context: Context, stmt: Stmt) -> None:
+    context.add(when(op("lt", context.input(INT, Range(0, INT.most)), 0), stmt))
+
+
+@production(1, "dead-loops", fits=in_kernel)
 def dead_loop(context: Context) -> None:
-    context.add(when(op("lt", context.input(INT, Range(0, INT.most)), 0), Loop(None, None, None, Block())))
+    _never(context, Loop(None, None, None, Block()))
+
+
+@production(2, "imports", fits=in_kernel)
+def dead_import(context: Context) -> None:
+    _never(context, Do(Op(UINT, "elsewhere", (leaf(context, UINT),))))
 
 
 @production(4, "switch", fits=_shallow)

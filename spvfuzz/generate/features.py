@@ -110,6 +110,8 @@ _MEMORY = {
     "half-storage": Feature("`vload_half`, `vstore_half` and their kin", 0.3, "ck"),
     "struct-inputs": Feature("structs read from a buffer", 0.4),
     "value-arguments": Feature("arguments passed by value", 0.3, "ck"),
+    "constant-arguments": Feature("buffers in constant memory", 0.3, "ck"),
+    "local-arguments": Feature("local memory that the launch allocates", 0.4, "ck"),
     "array-length": Feature("OpArrayLength", 0.3, "v"),
 }
 _CONTROL = {
@@ -128,6 +130,7 @@ _CONTROL = {
     "goto": Feature("`goto`, forwards and backwards", 0.3, "ck"),
     "irreducible": Feature("loops with two entries", 0.4, "k"),
     "calls": Feature("functions"),
+    "imports": Feature("a call, never made, of a function without a body; not for drivers", 0.2, "k"),
     "inline-hints": Feature("functions that must or must not be inlined", 0.5),
 }
 _PARALLEL = {
@@ -182,6 +185,7 @@ class Profile:
     spirv_versions: tuple[Version, ...] = SPIRV_VERSIONS
     address_bits: tuple[int, ...] = (64, 64, 64, 32)  # one is picked
     max_work_group_size: int = 64
+    linked: bool = True  # some stage has to resolve every function
     rarer: Mapping[str, float] = field(default_factory=dict)  # the chance that a case may have an ingredient
 
     def __post_init__(self) -> None:
@@ -212,8 +216,10 @@ def choose(
     if not versions:
         raise InputError(f"the profile allows no version of {dialect}")
 
+    without = profile.without | {"imports"} if profile.linked else profile.without
+
     def allowed(version: Version) -> list[str]:
-        names = (name for name in FEATURES if name not in profile.without and (wanted is None or name in wanted))
+        names = (name for name in FEATURES if name not in without and (wanted is None or name in wanted))
         return [name for name in names if _fits(FEATURES[name], dialect, version)]
 
     if wanted is not None:

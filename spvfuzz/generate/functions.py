@@ -50,7 +50,7 @@ def leave(context: Context) -> None:
 
 def _define(context: Context) -> Function:
     choices, caller = context.choices, context.scope
-    types = [UINT, *(_parameter_type(context) for _ in range(choices.between(1, 2)))]
+    types = [UINT, *(_parameter_type(context) for _ in range(choices.pick((1, 2, 1, 2, 0))))]
     params = [Var(type, context.name("p" if isinstance(type, Pointer) else "x")) for type in choices.sample(types, 3)]
     writes = any(isinstance(type, Pointer) and type.space is Space.PRIVATE for type in types)
     result = VOID if writes and choices.chance(0.3) else UINT if choices.chance(0.4) else _value_type(context)

@@ -42,7 +42,7 @@ def _named(what: str, type: Type | None, source: Type | None) -> tuple[str, ...]
     names = [what, *(name for aspect in _aspects(type) for name in (f"{what} of {aspect}", f"any {aspect}"))]
     if source is not None and source != type:
         names += [f"{what} from {aspect}" for aspect in _aspects(source)]
-        if isinstance(source, Num) and isinstance(type, Num):
+        if isinstance(source, Num) and isinstance(type, Num) and "b" not in (source.kind, type.kind):
             width = _WIDTHS[(type.bits > source.bits) - (type.bits < source.bits)]
             names += [f"{what} {source.kind} to {type.kind}, {width}", f"{what}, {width}"]
     return tuple(names)

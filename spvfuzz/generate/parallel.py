@@ -13,8 +13,8 @@ from spvfuzz.kernel.build import address, deref, member, op, when
 from spvfuzz.kernel.layout import ITEM, linear_id
 from spvfuzz.kernel.operations import OPERATIONS
 from spvfuzz.kernel.operations.row import LETTERS, Range
-from spvfuzz.kernel.tree import Assign, Block, Declare, Do, Expr, If, Index, Loop, Op, Var, const
-from spvfuzz.kernel.types import BOOL, FLOAT, INT, UINT, VOID, Array, Num, Pointer, Space, Type, size
+from spvfuzz.kernel.tree import Assign, Block, Declare, Do, Expr, If, Index, Loop, Op, Slot, Var, const
+from spvfuzz.kernel.types import BOOL, FLOAT, INT, UINT, VOID, Array, Num, Pointer, Space, Type, parts, size
 from spvfuzz.spirv.opencl_c import GROUP_FORMS, WORK_ITEM_QUERIES
 
 _COMMUTATIVE = ("add", "sub", "min", "max", "and", "or", "xor")
@@ -48,10 +48,13 @@ def _local_id(context: Context) -> Expr:
     return context.hidden(linear_id("get_local_id", context.grid.local_size))
 
 
-def _local(context: Context, type: Type) -> Var | None:
+def _local(context: Context, type: Type) -> Var | Slot | None:
     if size(type) > context.local_memory:
         return None
     context.local_memory -= size(type) + 128  # room for any padding
+    of_scalars = isinstance(type, Array) and not parts(type.element)
+    if of_scalars and context.maybe("local-arguments"):
+        return context.slot(type, "local", None, shared=True)
     return context.define(type, Space.LOCAL, None)
 
 

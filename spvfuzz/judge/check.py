@@ -82,7 +82,8 @@ class Judge:
             return result
         result = self.along(oracle, routes, trusting_ir)
         others = any(finding.tool != VALIDATOR for finding in result.findings)
-        if outcome and others and (doubt := self._vouch(result.reference.case)):
+        compiled = case.twin and all(len(each.stages) > 1 for each in result.routes)  # a front end has vouched for it
+        if outcome and others and not (trusting_ir and compiled) and (doubt := self._vouch(result.reference.case)):
             _log.warning("a generated case is not valid (%s): %s", case.origin, doubt)
             return Result("inconclusive", replace(result.reference, status="invalid", reason=doubt), (), ())
         return result

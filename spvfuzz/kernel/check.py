@@ -12,7 +12,7 @@ from spvfuzz.kernel.tree import Dialect, Expr, Kernel, MalformedError, Slot, Var
 from spvfuzz.kernel.types import BOOL, VOID, Array, Num, Pointer, Space, Struct, Type, parts
 from spvfuzz.kernel.walk import children, usage
 
-_READ_ONLY = ("in", "value")
+_READ_ONLY = ("in", "value", "constant")
 
 
 class _Scope(NamedTuple):
@@ -34,7 +34,7 @@ def check(kernel: Kernel) -> None:
     """Raises MalformedError."""
     outer = _Scope(kernel.target.dialect, {}, {}, set(), VOID, in_kernel=False)
     slots, definitions = usage(kernel)
-    _require(any(slot.role not in _READ_ONLY for slot in slots), "the kernel has no output")
+    _require(any(slot.role in ("out", "approx") for slot in slots), "the kernel has no output")
     for definition in definitions:
         if isinstance(definition, tree.Function):
             _function(definition, outer)
@@ -214,7 +214,7 @@ def _address(node: tree.Address, scope: _Scope) -> bool:
             and isinstance(p := start.pointer.type, Pointer)
             and node.type == Pointer(node.place.type, p.space)
         )
-    space = start.space if isinstance(start, Var) else Space.GLOBAL
+    space = start.space if isinstance(start, Var | Slot) else Space.GLOBAL
     return in_memory(node.place) and node.type == Pointer(node.place.type, space)
 
 

@@ -1,15 +1,17 @@
 """Gives every slot its place in the kernel's arguments. Slots of one role and component type share a buffer."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from spvfuzz.cases.case import Arg
 from spvfuzz.kernel.build import op
 from spvfuzz.kernel.tree import Dialect, Expr, Kernel, Op, Slot, Var, const
-from spvfuzz.kernel.types import UCHAR, UINT, Array, Num, c_name, size
+from spvfuzz.kernel.types import UCHAR, UINT, Array, Num, Pointer, Space, c_name, size
 from spvfuzz.kernel.walk import usage
 
 ENTRY_POINT = "test"
 ITEM = Var(UINT, "item")  # the work-item's number, which the printers declare before the bodies
+_KINDS: dict[str, Literal["value", "local"]] = {"value": "value", "local": "local"}
 
 
 def linear_id(query: str, sizes: tuple[int, ...], offset: tuple[int, ...] | None = None) -> Expr:
@@ -30,7 +32,17 @@ class Argument:
     name: str
     element: Num
     role: str  # a slot's, or "shared" for outputs that several work-items write
+    space: Space
     size: int = 0  # bytes
+
+    @property
+    def type(self) -> Num | Pointer:
+        return self.element if self.role == "value" else Pointer(self.element, self.space)
+
+    @property
+    def is_unaliased(self) -> bool:
+        """Whether no work-item reaches what another writes."""
+        return self.role not in ("shared", "local")
 
 
 class Layout:
@@ -43,7 +55,9 @@ class Layout:
         arguments: dict[str, Argument] = {}
         for slot in self.slots:
             name, element, role = self._buffer_for(slot)
-            argument = arguments.get(name) or arguments.setdefault(name, Argument(len(arguments), name, element, role))
+            if name not in arguments:
+                arguments[name] = Argument(len(arguments), name, element, role, slot.space)
+            argument = arguments[name]
             width = size(slot.type)
             first = -(-argument.size // width)
             argument.size = (first + self._copies(slot)) * width
@@ -93,9 +107,7 @@ class Layout:
             given = self.kernel.inputs.get(slot.name, b"")[: width * self._copies(slot)]
             data[argument.index][first * width : first * width + len(given)] = given
         return {
-            argument.index: Arg(
-                "value" if argument.role == "value" else "buffer", c_name(argument.element), bytes(held)
-            )
+            argument.index: Arg(_KINDS.get(argument.role, "buffer"), c_name(argument.element), bytes(held))
             for argument, held in zip(self.arguments, data, strict=True)
         }
 

@@ -29,6 +29,8 @@ import msgspec
 
 from spvfuzz.kernel.types import Num, Space, Type, parts, to_bits
 
+Role = Literal["in", "out", "approx", "value", "constant", "local"]
+
 
 class MalformedError(ValueError):
     """The tree breaks one of the rules above, or cannot be written in its dialect."""
@@ -70,12 +72,17 @@ class Slot(Expr, frozen=True):
     """A place in the kernel's arguments. `layout.Layout` says in which argument, and where.
 
     `in` is read only; `out` is written and compared; `approx` is like `out` for inexact results, which are kept apart
-    so that their tolerance loosens nothing else; `value` is a shared input that is passed by value.
+    so that their tolerance loosens nothing else; `value` is a shared input that is passed by value; `constant` is an
+    input in constant memory; `local` is a work-group's scratch space.
     """
 
     name: str
-    role: Literal["in", "out", "approx", "value"]
+    role: Role
     shared: bool = False  # one for the launch, instead of one a work-item
+
+    @property
+    def space(self) -> Space:
+        return Space(self.role) if self.role in ("constant", "local") else Space.GLOBAL
 
 
 class Op(Expr, frozen=True):

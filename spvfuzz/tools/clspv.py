@@ -23,7 +23,8 @@ _RULED_OUT = frozenset(
     ("OpConvertPtrToU", "OpConvertUToPtr", "OpPtrEqual", "OpPtrNotEqual", "OpPtrDiff", "OpAtomicFlagTestAndSet")
 )
 _WITHOUT = """bit-int packed-structs pointer-integers pointer-comparisons pointer-in-variable pointer-initialisers
-    generic-pointers program-scope-variables work-group-functions subgroups fp16 fp64 irreducible spec-initialisers"""
+    generic-pointers program-scope-variables work-group-functions subgroups fp16 fp64 irreducible spec-initialisers
+    local-arguments"""
 _CHOICES = (
     ("", "", "--pod-ubo", "--cluster-pod-kernel-args=0"),
     ("", "", "--spv-version=1.5", "--spv-version=1.6"),

@@ -220,3 +220,21 @@ def test_vstore_gets_its_vector_where_no_vectors_can_be_swizzled(dialect):
         check(kernel)
         counts |= {node.args[0].type.count for node in walk(kernel) if getattr(node, "name", "") == "vstore"}
     assert counts == {2}
+
+
+@pytest.mark.parametrize(("dialect", "route"), [(Dialect.OPENCL_C, "clang,llvm-spirv"), (Dialect.KERNEL, "llvm-spirv")])
+def test_constant_and_local_arguments_mean_the_same_to_a_compiler(judge, dialect, route):
+    features = {"arithmetic", "arrays", "pointers", "barriers", "restrict", "constant-arguments", "local-arguments"}
+    made = generate(dialect, 1, bodies=12, features=features)
+    assert {"constant", "local"} <= {argument.role for argument in Layout(made.kernel).arguments}
+    case = files.parse(files.render(made.case), made.case.language)
+    result = judge.check(case, [parse_route(route, {"clang": ("-O0",)})])
+    assert (result.verdict, result.reference.header) == ("agree", "match")
+
+
+def test_only_a_route_that_links_nothing_gets_functions_without_a_body():
+    def imports(profile):
+        made = generate(Dialect.KERNEL, 1, bodies=8, features={"arithmetic", "imports"}, profile=profile)
+        return any("Import" in inst.args for inst in made.case.program.all("OpDecorate"))
+
+    assert imports(Profile(linked=False)) and not imports(Profile())

@@ -29,4 +29,5 @@ ROWS = [
     _store("vstore_halfn", "half-storage", opcode="vstore_halfn", c="vstore_half{n}{mode}({0}, {1}, {2})"),
     _store("vstorea_halfn", "half-storage", opcode="vstorea_halfn", c="vstorea_half{n}{mode}({0}, {1}, {2})"),
     _row("array_length", "array-length", opcode="OpArrayLength", dialects="v", form="array_length"),
+    _row("elsewhere", "imports", opcode="OpFunctionCall", dialects="k", form="imported", effect=True),
 ]

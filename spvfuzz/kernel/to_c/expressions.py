@@ -145,7 +145,7 @@ class Expressions:
             return argument.name, POSTFIX
         buffer = argument.name
         if node.type != argument.element:
-            buffer = f"((global {self.name(node.type)} *){buffer})"
+            buffer = f"(({node.space} {self.name(node.type)} *){buffer})"
         return f"{buffer}[{self.whole(self.layout.position(node))}]", POSTFIX
 
     def _element(self, base: Expr, index: Expr) -> Text:

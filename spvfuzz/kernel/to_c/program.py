@@ -8,7 +8,7 @@ from spvfuzz.kernel.layout import ENTRY_POINT, ITEM, Argument, Layout
 from spvfuzz.kernel.operations import OPERATIONS
 from spvfuzz.kernel.to_c.expressions import Expressions
 from spvfuzz.kernel.tree import Block, Function, Global, Stmt
-from spvfuzz.kernel.types import Num, Pointer, Space, Struct
+from spvfuzz.kernel.types import Num, Space, Struct
 from spvfuzz.kernel.walk import statements
 
 _INLINING = {"": "", "Inline": "__attribute__((always_inline)) ", "DontInline": "__attribute__((noinline)) "}
@@ -60,8 +60,8 @@ class _Printer(Expressions):
             return self.declarator(argument.element, argument.name)
         styles = self.layout.kernel.target.styles
         constant = "const " * (argument.role == "in" and self.const_inputs)
-        restrict = "restrict " * (argument.role != "shared" and "restrict" in styles)
-        return constant + self.declarator(Pointer(argument.element, Space.GLOBAL), restrict + argument.name)
+        restrict = "restrict " * (argument.is_unaliased and "restrict" in styles)
+        return constant + self.declarator(argument.type, restrict + argument.name)
 
     def _kernel(self) -> list[str]:
         kernel = self.layout.kernel

@@ -18,7 +18,7 @@ from spvfuzz.kernel.types import (
     size,
 )
 from spvfuzz.spirv.builder import Builder
-from spvfuzz.spirv.module import NO_ID, Id
+from spvfuzz.spirv.module import NO_ID, Id, Inst
 
 _STORAGE = {
     Space.PRIVATE: "Function",
@@ -46,6 +46,7 @@ class Declarations:
         self.size_t = Num("u", 32 if self.vulkan else target.address_bits)
         self.constants: dict[Id, bool] = {}  # whether each depends on a specialization constant
         self.specs: dict[int, Spec] = {}
+        self.imports: list[Inst] = []  # the declaration of a function, which goes before all definitions
         self._types: dict[Type, Id] = {}
         self._laid_out: dict[Type, Id] = {}
         self._values: dict[Const | Spec, Id] = {}

@@ -11,7 +11,7 @@ from spvfuzz.kernel.tree import Const, Op, Slot
 from spvfuzz.kernel.types import UINT, VOID, Num, Pointer, Space, Type
 from spvfuzz.spirv import opencl_c
 from spvfuzz.spirv.grammar import grammar
-from spvfuzz.spirv.module import NO_ID, Id
+from spvfuzz.spirv.module import NO_ID, Id, Inst
 
 _ORDERS = {
     "": "Relaxed",
@@ -133,6 +133,20 @@ def _query(printer: Values, op: Op, row: Operation) -> Id:
     return value if scalar == UINT else printer.emit("OpUConvert", UINT, value)
 
 
+def _imported(printer: Values, op: Op, row: Operation) -> Id:
+    out, word = printer.out, printer.type(UINT)
+    if not printer.imports:
+        function = out.fresh(op.name)
+        printer.capability("Linkage")
+        out.note("OpDecorate", function, "LinkageAttributes", op.name, "Import")
+        printer.imports += [
+            Inst("OpFunction", word, function, ("None", out.type("OpTypeFunction", word, word))),
+            Inst("OpFunctionParameter", word, out.fresh()),
+            Inst("OpFunctionEnd", NO_ID, NO_ID),
+        ]
+    return out.value(row.opcode, word, printer.imports[0].result, printer.value(op.args[0]))
+
+
 def _scope(printer: Values, name: str) -> Id:
     return printer.word(grammar().enums["Scope"].number(name))
 
@@ -178,6 +192,7 @@ _FORMS: dict[str, Callable[[Values, Op, Operation], Id]] = {
     "store": _store,
     "array_length": _array_length,
     "query": _query,
+    "imported": _imported,
     "atomic": _atomic,
     "barrier": _barrier,
     "collective": _collective,

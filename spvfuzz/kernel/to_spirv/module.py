@@ -24,6 +24,7 @@ _PLAIN_OPENCL = frozenset(
         "Vector16",
         "GenericPointer",
         "Groups",
+        "Linkage",
     )
 )
 
@@ -69,6 +70,7 @@ class _Printer(Statements):
             else:
                 self._helper(definition)
         self._entry_point()
+        out.code[:0] = self.imports
         self._add_capabilities()
         return out.module()
 
@@ -110,7 +112,7 @@ class _Printer(Statements):
 
     def _entry_point(self) -> None:
         arguments = self.layout.arguments
-        params = [(a.name, a.element if a.role == "value" else Pointer(a.element, Space.GLOBAL)) for a in arguments]
+        params = [(argument.name, argument.type) for argument in arguments]
         self.arguments = self._open(ENTRY_POINT, VOID, [] if self.vulkan else params, "")
         self.function_body({}, Block((Declare(ITEM, self.layout.item_number()), *self.layout.kernel.bodies)))
         self.out.effect("OpFunctionEnd")
@@ -140,7 +142,7 @@ class _Printer(Statements):
     def _decorate_buffers(self, buffers: list[tuple[Id, Argument]]) -> None:
         """Promises that are true of every launch, and that optimisers act on."""
         out = self.out
-        own = [buffer for buffer, argument in buffers if argument.role != "shared"]
+        own = [buffer for buffer, argument in buffers if argument.is_unaliased]
         unaliased: tuple[Any, ...] = ("Restrict",) if self.vulkan else ("FuncParamAttr", "NoAlias")
         if "decoration-groups" in self.styles and own:
             group = out.fresh()

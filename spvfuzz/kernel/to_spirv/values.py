@@ -112,7 +112,7 @@ class Values(Declarations, ABC):
         return self.views[key]
 
     def _in_buffer(self, slot: Slot, type: Type, index: Expr) -> Reference:
-        pointer = Pointer(type, Space.GLOBAL)
+        pointer = Pointer(type, slot.space)
         if self.vulkan:
             element = self.emit(self._chain, pointer, self.view(slot, type), self.word(0), self.value(index))
             return Reference(element, Space.GLOBAL)
@@ -120,7 +120,7 @@ class Values(Declarations, ABC):
         base = self.arguments[argument.index]
         if type != argument.element:
             base = self.emit("OpBitcast", pointer, base)
-        return Reference(self.emit(self._step, pointer, base, self.value(index)), Space.GLOBAL)
+        return Reference(self.emit(self._step, pointer, base, self.value(index)), slot.space)
 
     def access(self, type: Type, *references: Reference) -> tuple[Any, ...]:
         """The memory operands of an access."""
