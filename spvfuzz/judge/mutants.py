@@ -133,7 +133,7 @@ class Breeder:
 
     def adopt(self, case: Case) -> Oracle:
         """A case as the mutators take it, with its answer. Raises UnfitError."""
-        case = replace(case, twin=None, origin=case.origin or Path(case.file).name)
+        case = replace(case, twin=None, shows=None, origin=case.origin or Path(case.file).name)
         if case.language is Language.LLVM:
             case = self._translated(case)
         if case.language not in (Language.SPIRV, Language.OPENCL_C):

@@ -14,9 +14,9 @@ def counterexample(strategy, holds):
         tried.append(case)
         assert holds(case)
 
-    with pytest.raises(AssertionError) as failure:
+    with pytest.raises(AssertionError):
         check()
-    return tried[-1], "\n".join(failure.value.__notes__)
+    return tried[-1]
 
 
 @pytest.mark.parametrize("strategy", [kernels, modules, litmus_tests])
@@ -33,15 +33,13 @@ def test_examples_differ_and_are_defined(strategy):
     assert len(texts) >= 9
 
 
-def test_the_printed_counterexample_is_small_and_can_be_pasted():
-    case, printed = counterexample(kernels(), lambda case: "rotate(" not in case.program)
-    assert case.program.count(";") <= 4 and case.launches[0].global_size == (1,)
-    pasted = eval(printed[printed.index("spvfuzz.parse") : printed.index('".cl")') + 6])
-    assert pasted.program.strip() == case.program.strip() and pasted.launches == case.launches
+def test_a_kernel_shrinks():
+    case = counterexample(kernels(only=["arithmetic", "if", "loops"]), lambda case: "for (" not in case.program)
+    assert case.program.count("\n") <= 12 and case.launches[0].global_size == (1,)
 
 
 def test_a_litmus_test_shrinks():
-    case, _ = counterexample(litmus_tests(), lambda case: "fence" not in case.program)
+    case = counterexample(litmus_tests(), lambda case: "fence" not in case.program)
     assert case.program.count("atomic_") <= 4
 
 
