@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from spvfuzz.campaign.statistics import Counts, End, Tally
 
-_FEWEST = 5  # programs, before "none passed" means something
+_FEWEST = 20  # programs, before "none passed" means something
 _PROOF = 10  # nats of likelihood ratio: chance gets there in about one cell of 250,000
 _FACTOR = 2  # by which a feature must raise the odds, since in a long campaign any slight bias is proven
 

@@ -40,7 +40,7 @@ def test_a_shaky_language_does_not_mark_its_features():
 
 
 def test_a_feature_that_never_passed_is_marked():
-    assert marked(c={"unsupported": Tally(9, {"all": 9, "rare": 1})}) == {"all": "unsupported"}
+    assert marked(c={"unsupported": Tally(30, {"all": 30, "rare": 6})}) == {"all": "unsupported"}
 
 
 def test_axes_are_round():
