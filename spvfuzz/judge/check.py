@@ -82,7 +82,8 @@ class Judge:
             return result
         result = self.along(oracle, routes, trusting_ir)
         others = any(finding.tool != VALIDATOR for finding in result.findings)
-        compiled = case.twin and all(len(each.stages) > 1 for each in result.routes)  # a front end has vouched for it
+        # A front end has vouched for a source that got past it.
+        compiled = case.twin and all(each.stages[1:] or each.status == Kind.WRONG_RESULT for each in result.routes)
         if outcome and others and not (trusting_ir and compiled) and (doubt := self._vouch(result.reference.case)):
             _log.warning("a generated case is not valid (%s): %s", case.origin, doubt)
             return Result("inconclusive", replace(result.reference, status="invalid", reason=doubt), (), ())
@@ -149,7 +150,7 @@ class Judge:
         plans = [(route, stages) for route in routes for stages in self._variants(route, oracle.case)]
         walk = Walk(self.toolbox, self.limits, oracle, trusting=trusting_ir)
         points = [walk.follow(stages) for _, stages in plans]
-        unblamed = trusting_ir and any(point.from_llvm and point.status == Kind.WRONG_RESULT for point in points)
+        unblamed = walk.has_trusted and any(point.status == Kind.WRONG_RESULT for point in points)
         if (wider := _with_disputed_groups(oracle, points)) is not oracle or unblamed:
             oracle, walk = wider, Walk(self.toolbox, self.limits, wider)
             points = [walk.follow(stages) for _, stages in plans]

@@ -77,7 +77,7 @@ class Walk:
 
         A `trusting` one does not interpret IR that is about to become SPIR-V, so it cannot blame a wrong result.
         """
-        self._hasty, self._trusting = hasty, trusting
+        self._hasty, self._trusting, self.has_trusted = hasty, trusting, False
         self.toolbox, self.limits, self.oracle = toolbox, limits, oracle
         self.case = oracle.case
         self.env = str(self.case.target_env)
@@ -232,6 +232,7 @@ class Walk:
         if reply.output == before.artifact:
             return replace(before, stages=point.stages)
         if trusted and reply.output.form is Form.LLVM:
+            self.has_trusted = True
             return replace(point, artifact=reply.output, outcomes=before.outcomes, from_llvm=True)
         return self._emitted(before, point, reply.output)
 

@@ -1,6 +1,6 @@
 """Gives every slot its place in the kernel's arguments. Slots of one role and component type share a buffer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from spvfuzz.cases.case import Arg
@@ -34,6 +34,7 @@ class Argument:
     role: str  # a slot's, or "shared" for outputs that several work-items write
     space: Space
     size: int = 0  # bytes
+    slots: list[Slot] = field(default_factory=list)
 
     @property
     def type(self) -> Num | Pointer:
@@ -58,6 +59,7 @@ class Layout:
             if name not in arguments:
                 arguments[name] = Argument(len(arguments), name, element, role, slot.space)
             argument = arguments[name]
+            argument.slots.append(slot)
             width = size(slot.type)
             first = -(-argument.size // width)
             argument.size = (first + self._copies(slot)) * width
@@ -113,9 +115,8 @@ class Layout:
 
     def locate(self, index: int, offset: int) -> tuple[Slot, int] | None:
         """The slot and the work-item (0 for a shared slot) that own this byte of this argument."""
-        for slot in self.slots:
-            argument, first = self.homes[slot.name]
-            item = offset // size(slot.type) - first
-            if argument.index == index and 0 <= item < self._copies(slot):
+        for slot in self.arguments[index].slots:
+            item = offset // size(slot.type) - self.homes[slot.name][1]
+            if 0 <= item < self._copies(slot):
                 return slot, item
         return None
