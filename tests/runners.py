@@ -7,12 +7,17 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
+from support import KNOWN_BUGS, script
+
+from spvfuzz.export import formats
+from spvfuzz.judge.files import Request, load_case
+from spvfuzz.judge.routes import parse_flags
 from spvfuzz.toolchain.catalog import SOURCES
 from spvfuzz.toolchain.find import find
 from spvfuzz.tools.driver import Driver
-from support import script
 
 PIGLIT = next(Path("/usr/lib").glob("*/piglit/bin/cl-program-tester"), None)
 FILECHECK = shutil.which("FileCheck") or next(Path("/usr/lib").glob("llvm-*/bin/FileCheck"), None)
@@ -28,8 +33,7 @@ config.substitutions += [("%clang", "clang")]
 
 def environment(toolbox, route, folder):
     """With the route's tools on PATH under their bare names, and its driver chosen as a user would choose it."""
-    folder = folder / "bin"
-    folder.mkdir(parents=True)
+    folder = Path(tempfile.mkdtemp(dir=folder))
     paths = {name: find(name).path for name in ("spirv-as", "spirv-dis", "spirv-val")}
     env = {"PATH": f"{folder}:/usr/bin:/bin", "HOME": os.environ["HOME"]}
     for tool in map(toolbox.get, route.split(",")):
@@ -47,6 +51,20 @@ def environment(toolbox, route, folder):
         else:
             script(folder, name, f'exec {shlex.quote(str(path))} "$@"')
     return env
+
+
+def material(judge, case, route, *flags, env=None):
+    """Of a case, or a known bug by its file name."""
+    request = Request(routes=[route], flags=parse_flags(flags, judge.toolbox), target_env=env)
+    case = load_case(KNOWN_BUGS / case, request) if isinstance(case, str | Path) else case
+    return formats.gather(judge, case, request, "a-test", "pytest")[0]
+
+
+def written(material, format, folder):
+    fixture = formats.export([material], format)[1]
+    path = folder / f"test_{format}{fixture.suffix}"
+    path.write_text(fixture.text)
+    return path
 
 
 def _run(argv, path, env):

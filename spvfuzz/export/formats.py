@@ -53,7 +53,7 @@ def gather(judge: Judge, case: Case, request: Request, name: str, format: str) -
         reason = result.reference.reason if result.reference.status != "ok" else ""
         return f"the case is {result.reference.status}: {reason}" if reason else "no route could be judged"
     if format not in _OF_ANY_CASE:
-        return "no route shows a fault; name the release that has it, as in --route spirv-opt@2024.3"
+        return "no route shows a fault; name the release that has it with --route, or the build with --tool"
     case = replace(result.reference.with_expected(), shows=None)
     if len(request.routes) == 1 and result.routes:
         case = replace(case, route=str(result.routes[0].route), flags=result.routes[0].route.flags)

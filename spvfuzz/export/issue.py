@@ -68,9 +68,12 @@ def _commands(material: Material) -> Iterator[str]:
     plan = material.script
     *before, last = map(script.bare_line, plan.run)
     yield _block("\n".join([*before, f"timeout {plan.patience:g} env {last}" if plan.patience else last]), "sh")
-    if plan.files:
-        yield f"The script at the end writes {', '.join(f'`{name}`' for name in plan.files)}, and runs these commands."
     yield f"Or, with spvfuzz: `spvfuzz run {material.case_name}`."
+    if plan.files:
+        with suppress(Inexpressible):
+            whole = _block(script.write(material, local=False).text, "sh")
+            yield f"<details><summary>A script with the other files that these need</summary>\n\n{whole}"
+            yield "</details>"
 
 
 def _expected(material: Material) -> Iterator[str]:
@@ -118,10 +121,6 @@ def write(material: Material) -> Fixture:
     for heading, section in _SECTIONS.items():
         paragraphs = list(section(material))
         parts += [f"## {heading}", *paragraphs] * bool(paragraphs)
-    with suppress(Inexpressible):
-        if material.script.files:
-            summary = "<details><summary>The same as one shell script</summary>"
-            parts += [summary, _block(script.render(material, local=False), "sh"), "</details>"]
     text = "\n\n".join(parts) + "\n"
     too_long = f"GitHub takes {_MOST_CHARACTERS} characters, so reduce the case first" * (len(text) > _MOST_CHARACTERS)
     return Fixture(text, ".md", too_long or "its first line is the title")

@@ -2,10 +2,10 @@
 
 from spvfuzz.cases import files
 from spvfuzz.export.material import Fixture, Material
-from spvfuzz.tools.base import Limits
 
 _TEST = '''"""It takes the route in the case's header. For another release, or a build of your own:
 
+pytest --spvfuzz-latest
 pytest --spvfuzz-route NAME@VERSION,...
 pytest --spvfuzz-tool NAME=PATH
 """
@@ -15,11 +15,8 @@ import spvfuzz
 CASE = {case}
 
 
-def test_{name}(pytestconfig):
-    route = pytestconfig.getoption("spvfuzz_route", [])
-    tools = dict(option.split("=", 1) for option in pytestconfig.getoption("spvfuzz_tool", []))
-    result = spvfuzz.check(spvfuzz.parse(CASE, "{suffix}"), route, tools=tools{limits})
-    assert result.verdict == "agree", "no route could be judged, which proves nothing"
+def test_{name}(spvfuzz_check):
+    spvfuzz_check(spvfuzz.parse(CASE, "{suffix}"))
 '''
 
 
@@ -31,9 +28,7 @@ def _literal(text: str) -> str:
 
 def write(material: Material) -> Fixture:
     case = material.found.saved if material.found else material.case
-    limits = material.judge.limits
     test = _TEST.format(
-        limits="" if limits == Limits() else f", timeout={limits.seconds:g}, memory={limits.memory}",
         case=_literal(files.render(case)),
         name=material.name.replace("-", "_"),
         suffix=case.language.value,

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from spvfuzz.export.material import Fixture, Inexpressible, Material, one_line, unused
 from spvfuzz.judge.finding import Kind
-from spvfuzz.judge.reproduction import Command, Must, Script
+from spvfuzz.judge.reproduction import Command, Must
 from spvfuzz.judge.routes import REFERENCE
 from spvfuzz.tools import process, scratch
 from spvfuzz.tools.dartagnan import Dartagnan
@@ -148,8 +148,7 @@ def _comment(material: Material, commands: list[Command]) -> Iterator[str]:
         yield "No driver showed the fault, so this looks for the very code that is wrong. Other wrong code would pass."
 
 
-def render(material: Material, local: bool = True) -> str:
-    """With `local`, it falls back on this machine's Python and driver, which no bare name would find."""
+def _render(material: Material, local: bool) -> str:
     script, limits = material.script, material.judge.limits
     commands = [*script.run, *script.later]
     programs = dict.fromkeys(command.program for command in commands if command.argv[0] != sys.executable)
@@ -169,15 +168,15 @@ def render(material: Material, local: bool = True) -> str:
     return "\n".join(parts)
 
 
-def _try(material: Material, script: Script, text: str) -> process.Ended:
+def _try(material: Material) -> process.Ended:
     """With the tools that showed the finding on PATH."""
-    commands = [*script.run, *script.later]
+    commands = [*material.script.run, *material.script.later]
     with scratch.folder() as folder:
         (folder / "bin").mkdir()
         for program, path in {c.program: c.argv[0] for c in commands if c.argv[0] != sys.executable}.items():
             (folder / "bin" / program).write_text(f'#!/bin/sh\nexec {shlex.quote(path)} "$@"\n')
             (folder / "bin" / program).chmod(0o755)
-        (folder / "test.sh").write_text(text, errors="replace")
+        (folder / "test.sh").write_text(_render(material, local=True), errors="replace")
         env = {
             name: value
             for command in commands
@@ -190,17 +189,19 @@ def _try(material: Material, script: Script, text: str) -> process.Ended:
         return process.run(["env", *unset, "sh", "test.sh"], folder, limits, env)
 
 
-def write(material: Material) -> Fixture:
-    """The script is tried first, unless the fault is that a tool takes all the time or memory there is."""
+def write(material: Material, local: bool = True) -> Fixture:
+    """With `local`, it knows this machine's Python and driver, which no bare name would find.
+
+    The script is tried first, unless the fault is that a tool takes all the time or memory there is.
+    """
     finding = material.finding
     if finding.tool == REFERENCE:
         raise Inexpressible("the first suspect is spvfuzz's own reference")
     if material.script.gap:
         raise Inexpressible(f"{material.script.gap} (`spvfuzz reduce` may help)")
-    text = render(material)
     if finding.kind is not Kind.HANG and finding.symptom != "out of memory":
-        ended = _try(material, material.script, text)
+        ended = _try(material)
         last_words = one_line(ended.log.strip().rpartition("\n")[2])[:200]
         if ended.ending != "exit 1":
             raise Inexpressible(f"plain commands do not show the fault: the script ends with {last_words!r}")
-    return Fixture(text, ".sh", "run it with the tools on PATH")
+    return Fixture(_render(material, local), ".sh", "run it with the tools on PATH")

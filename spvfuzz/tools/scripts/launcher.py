@@ -79,7 +79,8 @@ def choose(describe: Describe, wanted: str) -> int:
         if wanted in title:
             print(f"Running on {title}", flush=True)
             return index
-    raise LookupError(f"no device is named {wanted}; there are: {'; '.join(titles) or 'none'}")
+    print(f"No device is named {wanted}. There are: {'; '.join(titles) or 'none'}", file=sys.stderr)
+    sys.exit(125)
 
 
 def check(run: Run, describe: Describe, explain: Explain, program: str, launch_file: str, *device: str) -> None:
