@@ -24,7 +24,12 @@ def command(
     test: Annotated[
         Path | None, typer.Option(metavar="SCRIPT", help="Keep what this exits 0 for, as in C-Reduce and spirv-reduce.")
     ] = None,
-    defined: Annotated[bool, typer.Option("--defined", help="With --test, let no undefined behaviour in.")] = False,
+    defined: Annotated[
+        bool,
+        typer.Option(
+            "--defined", help="Keep a kernel that runs and is defined, under --test or for a fault in compiling."
+        ),
+    ] = False,
     parent: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The file that the case is a mutant of, to drop mutations.")
     ] = None,
@@ -55,7 +60,7 @@ def command(
     jobs: options.Jobs = None,
     as_json: options.Json = False,
 ) -> None:
-    """Shrink a case, keeping its finding and letting no undefined behaviour in. Ctrl-C writes the best so far.
+    """Shrink a case, keeping its finding. A kernel that is left is defined. Ctrl-C writes the best so far.
 
     Exits 0 once OUT is written, 2 for unreadable input, and 3 if the file shows no fault.
 
@@ -66,7 +71,7 @@ def command(
     from spvfuzz.judge.routes import parse_flags
     from spvfuzz.reduce.engine import Run, Summary
     from spvfuzz.reduce.files import reduce_case_file
-    from spvfuzz.reduce.recipe import load_recipe
+    from spvfuzz.reduce.recipe import load_recipe, with_kernels
     from spvfuzz.reduce.script import reduce_file
     from spvfuzz.report.reduction import describe, progress
     from spvfuzz.tools.toolbox import Toolbox, parse_overrides
@@ -76,6 +81,7 @@ def command(
         raise InputError("--parent is not for --test")
     _check_paths(file, out, test, parent)
     chosen, limits = load_recipe(recipe), options.limits(timeout, memory)
+    chosen = with_kernels(chosen) if defined else chosen
     deadline = time.monotonic() + units.seconds(limit, "--time") if limit else None
     jobs = jobs or os.cpu_count() or 1
     launch = options.launch(kernel, global_size, local_size, arg, spec, include, define)

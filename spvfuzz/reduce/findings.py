@@ -122,6 +122,7 @@ def _reduce(run: Run, judge: Judge, finding: Finding, generated: Generated | Non
         else:
             recipe = msgspec.structs.replace(recipe, c=Plan(first=("route", "flags")))
     tests = Tests(judge, finding, cache(lambda: step_limit(judge.consult(case).outcomes)))
+    run.effort.consult = lambda case: judge.consult(case, tests.steps())
     known = best if best is not finding or recipe.trials == 1 else None
     return run.shrink(case, language_of(case), tests.full, weights.weigh, known, recipe, tests.quick(case))[1] or best
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 
 from spvfuzz.reduce import litmus, llvm, mutations, setting, text, weights
 from spvfuzz.reduce.c import aggregates, cpp, declarations, joins, layout, preprocessor, statements
+from spvfuzz.reduce.c import guided as c_guided
 from spvfuzz.reduce.c.editor import editing
 from spvfuzz.reduce.problem import Parts, Problem
 from spvfuzz.reduce.spirv import calls, code, guided, preamble, shapes
@@ -90,6 +91,9 @@ PASSES: Mapping[str, Mapping[str, Pass]] = {
     },
     "c": {
         **_TEXT,
+        "focus": c_guided.focus,
+        "taken": c_guided.taken,
+        "values": c_guided.values,
         "kernels": declarations.kernels,
         "comments": preprocessor.comments,
         "includes": preprocessor.includes,

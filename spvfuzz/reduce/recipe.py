@@ -41,6 +41,15 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     printed: Plan | None = None  # in place of `c`, for the text of a kernel whose tree has been reduced
 
 
+def with_kernels(recipe: Recipe) -> Recipe:
+    """The recipe without the pass that leaves source with nothing to launch, and so with nothing to keep defined."""
+
+    def changed(plan: Plan) -> Plan:
+        return Plan(*(tuple(name for name in names if name != "kernels") for names in msgspec.structs.astuple(plan)))
+
+    return msgspec.structs.replace(recipe, c=changed(recipe.c), printed=recipe.printed and changed(recipe.printed))
+
+
 def load_recipe(name: str | Path = "default") -> Recipe:
     """A recipe that ships with spvfuzz, by name, or any other by its path."""
     presets = {path.stem: path for path in sorted(shipped("reducers").glob("*.toml"))}

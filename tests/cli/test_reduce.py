@@ -1,9 +1,11 @@
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import pytest
 from support import KNOWN_BUGS, script
@@ -50,6 +52,20 @@ def test_defined_keeps_undefined_behaviour_out(cli, tmp_path):
     for name, options, code in (("loose.cl", [], 3), ("defined.cl", ["--defined"], 0)):
         cli("reduce", "k.cl", "-o", name, "--test", "test.sh", "--recipe", "r.toml", "--global", "1", *options)
         assert cli("run", name, "--route", "reference", "--global", "1").returncode == code
+
+
+def test_a_terminal_shows_the_size_against_time(tmp_path):
+    (tmp_path / "in.txt").write_text("".join(f"line {number}\n" for number in range(64)))
+    words = ["reduce", "in.txt", "--test", script(tmp_path, "test.sh", 'sleep 0.11; grep -q "line 7$" in.txt')]
+    ours, theirs = os.openpty()
+    command = [sys.executable, "-m", "spvfuzz", *words, "--jobs", "1"]
+    shown = b""
+    with subprocess.Popen(command, cwd=tmp_path, stderr=theirs, env=os.environ | {"TERM": "xterm"}), suppress(OSError):
+        os.close(theirs)
+        while more := os.read(ours, 4096):
+            shown += more
+    os.close(ours)
+    assert re.search(r"█.*[▁▂▃▄] +\d+ s  size 2 ", shown.decode())
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

@@ -56,6 +56,12 @@ ROWS = [
     ("arrays", "void f() { int a[1]; a[0] = 2; }", "", "void f() { int a; a = 2; }"),
     ("types", "typedef ulong t; static const t a; __global half *keep;", "global half", "ulong a; global half *keep;"),
     ("results", "int f() { g(); return 1; }", "", "void f() { g(); ; }"),
+    ("casts", "void f(global int *a) { ((global long *)a)[1] = 1; }", "", "void f(global long *a) { a[1] = 1; }"),
+    ("assignments", "void f() { int a; g(); a = 2; h(a); }", "", "void f() { g(); int a = 2; h(a); }"),
+    ("assignments", "struct s { int a; }; void f() { struct s v; }", "", "void f() { struct { int a; } v; }"),
+    ("wrappers", "struct s { long a; }; void f(struct s v) { g(v.a); }", "", "void f(long v) { g(v); }"),
+    ("locals", "void f(int a) { long *b = 0; g(a, b); }", "", "void f(int a, long *b) { g(a, b); }"),
+    ("spellings", "int a[1][1] = {{1}}; int b = c[0] + c[0][1];", "", "int a[1][1] = {1}, b = *c + c[0][1];"),
     (
         "names",
         "struct big { int field; } one; int two = one.field + abs(1);",
@@ -110,3 +116,69 @@ def test_formatting(one_pass):
         "  }\n"
         "}\n"
     )
+
+
+CPP_ROWS = [
+    (
+        "members",
+        "namespace n { using t = int; class c { public: c(); int keep() { return 1; } int x; }; enum e { a, b }; }",
+        "namespace n { class c { int keep() { return 1; } }; }",
+    ),
+    (
+        "namespaces",
+        'namespace a::b { int keep; } using namespace a; extern "C" { int x = a::b::keep; }',
+        "int keep; int x = keep;",
+    ),
+    (
+        "templates",
+        "template <class T, int N = 3> struct box { T keep[N]; }; box<global float *> b;",
+        "struct box { global float *keep[3]; }; box b;",
+    ),
+    (
+        "templates",
+        "template <class T> T keep(T x) { return x; } int a = keep(2);",
+        "int keep(int x) { return x; } int a = keep(2);",
+    ),
+    (
+        "classes",
+        "class c : private a, public keep { private: c(int &v = 1) : m(v) {} int m = 2; };",
+        "struct c : public keep { c(int v) {} int m; };",
+    ),
+    (
+        "methods",
+        "struct s { int keep(int a) const { return a; } }; void f(s *p) { p->keep(1); }",
+        "int keep(int a) { return a; } struct s {}; void f(s *p) { keep(1); }",
+    ),
+    ("lambdas", "void f(int a) { run([=](int) { keep(a); }); }", "void f(int a) { { keep(a); } }"),
+    ("lift", "void f() { for (auto x : v) if (x) keep(); }", "void f() { keep(); }"),
+    ("types", "using t = long; constexpr t keep = 1; a<b>::c d;", "long keep = 1; int d;"),
+    (
+        "statements",
+        "template <class T> struct s { T x; }; template <class T> T g(T) { s<T> v; } void f() { g(1); keep(); }",
+        "void f() { keep(); }",
+    ),
+    (
+        "names",
+        "namespace space { template <class Type> Type keep(Type); }",
+        "namespace a { template <class b> b keep(b); }",
+    ),
+]
+
+
+@pytest.mark.parametrize(("name", "start", "expected"), CPP_ROWS, ids=[row[0] for row in CPP_ROWS])
+def test_pass_for_cpp(one_pass, name, start, expected):
+    assert not Source(start, cpp=True).root.has_error
+    result = one_pass("c", name, Case(Language.OPENCL_CPP, start), lambda case: "keep" in case.program)
+    assert Source(result.program).tokens == Source(expected).tokens
+
+
+def test_no_candidate_of_the_token_pass_has_lost_a_declaration_that_it_needs(one_pass):
+    asked = []
+    one_pass("c", "tokens", c("void f(int x) { x; }"), lambda case: asked.append(case.program) or len(asked) == 1)
+    assert len(asked) > 1 and "void f(int) { x; }" not in asked
+
+
+def test_a_kernel_becomes_a_function_with_no_launch(one_pass):
+    start = c("__attribute__((reqd_work_group_size(1, 1, 1))) __kernel void k() {}", launches=(launch(1),))
+    result = one_pass("c", "kernels", start, lambda case: True)
+    assert (result.program.strip(), result.launches) == ("void k() {}", ())

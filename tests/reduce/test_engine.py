@@ -2,29 +2,36 @@
 
 import itertools
 import time
+from dataclasses import replace
 from random import Random
 
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from spvfuzz.cases.case import Case, Language
-from spvfuzz.errors import InputError
+from spvfuzz.errors import InputError, SetupError
+from spvfuzz.reduce import schedule
 from spvfuzz.reduce.engine import Run
 from spvfuzz.reduce.passes import PASSES
+from spvfuzz.reduce.problem import Effort, pose
 from spvfuzz.reduce.recipe import Plan, Recipe, load_recipe
 from spvfuzz.reduce.weights import weigh
 
 
-def shrink(count, test, *, jobs=1, deadline=None, **settings):
+def shrink(count, test, *, jobs=1, deadline=None, quick=None, **settings):
     """The numbers that are left of lines 0 to count - 1, and the run."""
 
     def numbers(case):
         return [int(word) for word in case.program.split()]
 
+    def on_text(test):
+        return lambda case: test(set(numbers(case)))
+
     run = Run(Recipe(text=Plan(repeat=("lines",)), **{"trials": 1, **settings}), jobs, deadline)
     start = Case(Language.LLVM, "".join(f"{number}\n" for number in range(count)))
-    best, _ = run.shrink(start, "text", lambda case: test(set(numbers(case))), weigh)
+    best, _ = run.shrink(start, "text", on_text(test), weigh, quick=quick and on_text(quick))
     return numbers(best), run
 
 
@@ -46,10 +53,67 @@ def test_the_result_passes_and_no_single_line_can_go(seed):
     assert not any(test(left - {line}) for line in left)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_any_number_of_jobs_gives_the_same_result_in_the_same_calls(seed):
-    results = [shrink(40, erratic(seed), jobs=jobs, batch=8) for jobs in (1, 2, 5)]
+@pytest.mark.parametrize(("seed", "batch"), [(0, 1), (1, 2), (2, 8)])
+def test_any_number_of_jobs_gives_the_same_result_in_the_same_calls(seed, batch):
+    results = [shrink(40, erratic(seed), jobs=jobs, batch=batch) for jobs in (1, 2, 5)]
     assert len({(tuple(left), run.effort.calls) for left, run in results}) == 1
+
+
+def test_a_spare_job_answers_the_next_question_before_it_is_asked(tmp_path):
+    def test(left):
+        (tmp_path / str(sorted(left))).touch()
+        give_up = time.monotonic() + 30
+        while left == {0, 1, 2, 3} and not (tmp_path / "[2, 3, 4, 5, 6, 7]").exists():  # which is the next candidate
+            assert time.monotonic() < give_up
+            time.sleep(0.01)
+        return {1, 5} <= left
+
+    children = psutil.Process().children()
+    assert shrink(8, test, jobs=2, batch=1)[0] == [1, 5]
+    assert psutil.Process().children() == children
+
+
+def test_what_a_worker_raises_reaches_the_caller():
+    def test(left):
+        raise SetupError("the tool is gone")
+
+    with pytest.raises(SetupError, match="the tool is gone"):
+        shrink(8, test, jobs=2)
+
+
+def test_what_the_quick_test_wrongly_lets_by_is_taken_back():
+    assert shrink(200, {7, 150}.issubset, quick={7}.issubset, batch=1)[0] == [7, 150]
+
+
+def test_the_full_test_sees_only_the_result_of_a_quick_one_that_is_right():
+    asked = []
+    left, _ = shrink(200, lambda left: asked.append(left) or 7 in left, quick={7}.issubset)
+    assert (left, asked) == ([7], [{7}])
+
+
+def test_a_change_that_failed_is_not_made_again_unless_the_recipe_says_so():
+    def calls(retry):
+        start = Case(Language.OPENCL_C, "void f() {\n" + "".join(f"g({n});\n" for n in range(7)) + "g(8 + 9); }")
+        run = Run(Recipe(batch=1, trials=1, retry=retry, c=Plan(repeat=("statements", "zeros"))), 1, None)
+        best, _ = run.shrink(start, "c", lambda case: case.program.count("g(") == 8, weigh)
+        assert best.program.count("+") == 0
+        return run.effort.calls
+
+    assert calls(retry=False) < calls(retry=True)
+
+
+def test_a_pass_that_does_not_pay_waits_for_those_that_do():
+    order = []
+
+    def shorten(problem):
+        order.append("pays")
+        problem.attempt(replace(problem.best, program=problem.best.program[2:]))
+
+    passes = {"idle": lambda problem: order.append("idle"), "pays": shorten}
+    with pose(Case(Language.LLVM, "a " * 20), lambda case: len(case.program) > 30, weigh, Effort()) as problem:
+        problem.confirm(1)
+        schedule.run(problem, passes, Plan(repeat=("idle", "pays")), Recipe())
+    assert order == ["idle", *["pays"] * 5, "idle"]
 
 
 def test_one_line_in_thousands_takes_a_logarithmic_number_of_calls():

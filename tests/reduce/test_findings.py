@@ -1,5 +1,6 @@
 """Whole reductions of real and planted faults."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -16,7 +17,7 @@ from spvfuzz.reduce import findings
 from spvfuzz.reduce.engine import Run
 from spvfuzz.reduce.files import _regenerated
 from spvfuzz.reduce.findings import reduce_finding
-from spvfuzz.reduce.recipe import load_recipe
+from spvfuzz.reduce.recipe import Plan, Recipe, load_recipe, with_kernels
 from spvfuzz.reduce.tree import edits
 from spvfuzz.reference.options import Options
 from spvfuzz.tools.base import Limits
@@ -95,6 +96,40 @@ def test_c_stays_defined_while_it_shrinks(judge):
     assert "twice" not in reduction.finding.case.program
     assert len(reduction.finding.case.launches[0].args) == 2
     assert shows_again(judge, reduction.finding)
+
+
+SITOFP = parse_route("clang,llvm-spirv@19", {"clang": ("-O2",)})
+
+
+@pytest.mark.parametrize(
+    ("name", "gone", "left"),
+    [("focus", "get_global_id", "= 2;"), ("taken", "77", "out[at]"), ("values", "in[4] * 3", "> 18)")],
+)
+def test_c_shrinks_by_what_the_reference_saw(judge, name, gone, left):
+    text = """kernel void k(global float *out, global int *in) {
+          int at = get_global_id(0);
+          if (in[0] > 5) out[0] = 77;
+          out[at] = -(in[at] > in[4] * 3);
+        }"""
+    inputs = launch(4, buffer("float", [0] * 4), buffer("int", [0, 0, 19, 0, 6]))
+    (finding,) = judge.check(Case(Language.OPENCL_C, text, (inputs,)), [SITOFP]).findings
+    reduced = reduce_finding(judge, finding, recipe=Recipe(batch=1, trials=1, c=Plan(first=(name,)))).finding
+    assert gone not in reduced.case.program and left in reduced.case.program
+    assert shows_again(judge, reduced)
+
+
+def test_a_fault_in_compiling_cpp_needs_no_kernel_and_no_class(judge):
+    text = """namespace n { template <class T> struct S { T pick(int a) const { return a ? (T)1 : (T)0; } }; }
+        kernel void k(global float2 *out, int a) { n::S<float2> s; *out = s.pick(a); }"""
+    route = parse_route("clang,llvm-spirv@19", {"clang": ("-O0",)})
+    (finding,) = judge.check(Case(Language.OPENCL_CPP, text), [route]).findings
+    passes = ("kernels", "namespaces", "templates", "methods", "variables", "unused")
+    recipe = Recipe(batch=1, trials=1, c=Plan(repeat=passes))
+    reduced = reduce_finding(judge, finding, recipe=recipe).finding.case
+    assert not re.search("kernel|struct|template|namespace", reduced.program) and not reduced.launches
+    assert [found.id for found in judge.check(reduced, [route]).findings] == [finding.id]
+    kept = reduce_finding(judge, finding, recipe=with_kernels(Recipe(trials=1, c=Plan(first=("kernels",))))).finding
+    assert judge.consult(kept.case).status == "ok"
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -61,3 +61,15 @@ def test_a_generated_parent_is_had_from_its_seed(planted):
     written = files.parse(files.render(breeder.breed(parent, "preserve", 1).case), Language.SPIRV)
     assert _parent(planted, written, None).case.program == parent.case.program
     assert _parent(planted, Case(Language.SPIRV, PARENT.program, origin=written.origin), None) is None
+
+
+def test_a_campaign_reports_a_mutant_with_only_the_mutation_that_matters(cli, planted, tmp_path):
+    (tmp_path / "corpus").mkdir()
+    files.save(PARENT, tmp_path / "corpus" / "parent.spvasm")
+    stream = '[[streams]]\nlanguage = "spirv-kernel"\nroutes = ["spirv-opt"]\nbodies = 1\n'
+    (tmp_path / "c.toml").write_text(f"mutants = 1\nseeds = false\n{stream}")
+    tool = f"spirv-opt={planted.toolbox.overrides['spirv-opt']}"
+    words = ["--corpus", "corpus", "--tool", tool, "--flags", "spirv-opt=--compact-ids", "--cases", 24, "--jobs", 1]
+    found = json.loads(cli("fuzz", "c.toml", *words, "--seed", 1, "--out", "out", "--json").stdout)["findings"]
+    origins = [files.load(tmp_path / finding["case"]).origin for finding in found]
+    assert {tuple(mutation.name for mutation in recorded(origin)) for origin in origins} == {("outline",)}

@@ -87,6 +87,34 @@ def test_pass(one_pass, holding, name, body, declarations, kept, gone):
     assert set(gone.split()).isdisjoint(ops(result))
 
 
+def test_what_only_describes_a_module_goes(one_pass, holding):
+    start = case_of("%r = OpIMul %t %a %b", decorations="OpDecorate %as Restrict")
+    at = ops(start).index("OpDecorate")
+    (restrict,) = (inst for inst in start.program.insts if "Restrict" in inst.args)
+    name = Inst("OpName", args=(start.program.insts[at].args[0], "a"))
+    insts = (Inst("OpCapability", args=("Float16",)), *start.program.insts[:at], name, *start.program.insts[at:])
+    case = replace(start, program=start.program.with_insts(insts))
+    for step, gone in (("debug", name), ("decorations", restrict), ("capabilities", insts[0])):
+        assert gone in case.program.insts
+        case = one_pass("spirv", step, case, holding("OpIMul"))
+        assert gone not in case.program.insts
+
+
+def test_the_setting_shrinks(one_pass):
+    inputs = launch(64, buffer("uint", range(64)), buffer("uint", range(64)), buffer("uint", range(64)))
+    flags = {"spirv-opt": ("--ccp", "--ssa-rewrite", "--merge-blocks")}
+    case = replace(case_of("%r = OpNot %t %a"), launches=(LAUNCH, inputs), route="spirv-val,spirv-opt", flags=flags)
+
+    def test(case):
+        return "--ssa-rewrite" in case.flags["spirv-opt"] and case.launches[-1].args[1].data[8:12] == b"\2\0\0\0"
+
+    for step in ("launches", "grid", "route", "flags", "buffers", "data"):
+        case = one_pass("spirv", step, case, test)
+    (left,) = case.launches
+    assert (case.route, case.flags, left.global_size) == ("spirv-opt", {"spirv-opt": ("--ssa-rewrite",)}, (1,))
+    assert left.args == {0: buffer("uint", [0]), 1: buffer("uint", [0, 0, 2, 0]), 2: buffer("uint", [0])}
+
+
 def test_members_and_lengths_shrink_with_their_indices(one_pass, holding, judge):
     start = case_of(
         """%row = OpCompositeConstruct %array %a %a %a  %s = OpCompositeConstruct %struct %b %b %row

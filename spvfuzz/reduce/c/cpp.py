@@ -97,9 +97,11 @@ def methods(editor: Editor) -> Iterator[Edit]:
         whole, body = with_template(editor, rows.parent), definition.child_by_field_name("body")
         if body and (opener := method.names[-1] + 1) in editor.closers:
             head = range(editor.span(definition).start, editor.closers[opener] + 1)  # without its qualifiers
-            moved = [Splice(whole[:1], (head, editor.span(body), whole[:1])), Splice(editor.span(definition))]
+            whole = range(whole.start, whole.stop + (editor.token(whole.stop) == ";"))
+            rest = range(whole.start, head.start), range(editor.span(definition).stop, whole.stop)
+            moved = Splice(whole, (head, editor.span(body), *rest))
             selections = (editor.span(node) for node in editor.nodes("field_expression"))
-            yield Edit(method, [*moved, *(Splice(span[:-1]) for span in selections if span[-1] in method.uses)])
+            yield Edit(method, [moved, *(Splice(span[:-1]) for span in selections if span[-1] in method.uses)])
 
 
 def _parameter_name(parameter: Node) -> Node | None:

@@ -13,7 +13,7 @@ from spvfuzz.reduce.setting import is_wrong_result
 
 _CONTROL = tuple(f"{word}_statement" for word in ("if", "for", "while", "do", "switch", "labeled", "case", "compound"))
 _CONTROL += ("for_range_loop", "try_statement")
-_STATEMENTS = (*_CONTROL, *(f"{word}_statement" for word in ("expression", "return", "break", "continue", "goto")))
+STATEMENTS = (*_CONTROL, *(f"{word}_statement" for word in ("expression", "return", "break", "continue", "goto")))
 _OPERATIONS = """assignment binary call cast comma compound_literal conditional field parenthesized pointer sizeof
     subscript unary update lambda new delete"""
 _EXPRESSIONS = tuple(f"{word}_expression" for word in _OPERATIONS.split())
@@ -62,7 +62,7 @@ def bodies(problem: Problem[Case]) -> None:
     try_edits(problem, edits)
 
 
-def _deletion(editor: Editor, node: Node) -> Edit | None:
+def deletion(editor: Editor, node: Node) -> Edit | None:
     parent = node.parent
     if parent is None or parent.type in _FUNCTIONS:
         return None
@@ -75,7 +75,7 @@ def _deletion(editor: Editor, node: Node) -> Edit | None:
 
 def statements(problem: Problem[Case]) -> None:
     """Delete statements, with the declarations that only they needed."""
-    by_levels(problem, _STATEMENTS, _deletion)
+    by_levels(problem, STATEMENTS, deletion)
 
 
 def _insides(editor: Editor, node: Node) -> list[range]:
@@ -85,14 +85,14 @@ def _insides(editor: Editor, node: Node) -> list[range]:
         fits = parent in ("compound_statement", "case_statement") or (single and parent not in _FUNCTIONS)
         return [editor.span(node)[1:-1]] if fits else []
     if node.type == "case_statement":
-        inner = [child for child in node.named_children if child.type in (*_STATEMENTS, "declaration")]
+        inner = [child for child in node.named_children if child.type in (*STATEMENTS, "declaration")]
         return [range(editor.span(inner[0]).start, editor.span(node).stop)] if inner else []
     parts = [
         inner
         for child in node.named_children
         for inner in (child.named_children if child.type == "else_clause" else [child])
     ]
-    return [editor.span(part) for part in parts if part.type in _STATEMENTS]
+    return [editor.span(part) for part in parts if part.type in STATEMENTS]
 
 
 def lift(problem: Problem[Case]) -> None:
@@ -161,14 +161,14 @@ def _value_span(editor: Editor, node: Node) -> range | None:
     return None if is_condition and node.parent and node.parent.type != "for_statement" else editor.span(node)
 
 
-def _number(editor: Editor, node: Node, number: str = "0") -> Edit | None:
+def number_for(editor: Editor, node: Node, number: str = "0") -> Edit | None:
     span = _value_span(editor, node)
     return replacing(span, number) if span and _is_value(node) else None
 
 
 def zeros(problem: Problem[Case]) -> None:
     """Replace expressions by zero, the outer ones first."""
-    by_levels(problem, tuple(type for type in _EXPRESSIONS if type != "parenthesized_expression"), _number)
+    by_levels(problem, tuple(type for type in _EXPRESSIONS if type != "parenthesized_expression"), number_for)
 
 
 def _operands(node: Node) -> list[Node]:
@@ -217,7 +217,7 @@ def operands(problem: Problem[Case]) -> None:
             ):
                 edits.append(keeping(span, editor.span(part), *sides))
         numbers = ("1",) if node.type != "identifier" else ("0", "1") if span.start in rare else ()
-        edits += filter(None, (_number(editor, node, number) for number in numbers))
+        edits += filter(None, (number_for(editor, node, number) for number in numbers))
     try_edits(problem, edits, singly=True)
 
 

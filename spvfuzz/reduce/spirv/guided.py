@@ -24,7 +24,7 @@ from spvfuzz.reference.outcome import Trace
 from spvfuzz.reference.value import bits_dtype, tall
 from spvfuzz.spirv.module import Id, Inst, Module
 
-_MOST_LANES = 8192  # the reference runs more than these in batches, and a trace is of one
+MOST_LANES = 8192  # the reference runs more than these in batches, and a trace is of one
 _MOST_STEPS = 200_000
 _MOST_GUESSES = 4
 _MOST_PROBES = 100  # a kernel may have 255 parameters, and drivers allow 1024 bytes of them
@@ -46,7 +46,7 @@ class _Same:
 @lru_cache(maxsize=1)
 def _traced(key: _Same) -> Trace:
     case = key.case
-    if len(case.launches) != 1 or math.prod(case.launches[0].global_size) > _MOST_LANES:
+    if len(case.launches) != 1 or math.prod(case.launches[0].global_size) > MOST_LANES:
         return Trace()
     assert isinstance(case.program, Module)
     try:
@@ -157,7 +157,7 @@ def taken(editor: Editor) -> Iterator[Patch]:
             yield jump(end, targets[0])
 
 
-def _steady(trace: Trace, id: Id) -> tuple[int, ...] | None:
+def steady(trace: Trace, id: Id) -> tuple[int, ...] | None:
     """The bits of a result that was the same in every lane and execution."""
     history = trace.values.get(id, ())
     if not history or id in trace.cut or len(seen := set(_seen(trace, id))) != 1:
@@ -271,7 +271,7 @@ def echoes(editor: Editor) -> Iterator[Patch]:
     first: dict[tuple[Id, tuple[int, ...]], list[Id]] = {}
     patches = []
     for inst in computed(editor)[::-1]:
-        if (bits := _steady(trace, inst.result)) is not None:
+        if (bits := steady(trace, inst.result)) is not None:
             at, same = editor.position[inst.result], first.setdefault((inst.type, bits), [])
             earlier = next((id for id in same[:_MOST_GUESSES] if editor.dominates(editor.position[id], at)), None)
             same.append(inst.result)
