@@ -56,9 +56,12 @@ def _seed(options: argparse.Namespace, judge: Judge, seed: int) -> list[str]:
             path.write_bytes(msgspec.json.encode(make()))
         return msgspec.json.decode(path.read_bytes(), type=kind) if path.exists() else None
 
-    ours = step(
-        "spvfuzz", Hunt, partial(watch, options.campaign, seed, options.seconds, options.out / f"spvfuzz-{seed}")
-    )
+    def enough(fuzzing: float, *_: object) -> bool:
+        return fuzzing >= options.seconds
+
+    eager = options.out / "campaign.toml"  # every failure is looked into at once, as CLSmith's are
+    eager.write_text("reduction = 1\n" + Path(load_settings(options.campaign).file).read_text())
+    ours = step("spvfuzz", Hunt, partial(watch, str(eager), seed, enough, options.out / f"spvfuzz-{seed}"))
     rows = [_row("spvfuzz", seed, ours, options.seconds)] if ours else []
     streams = plan(judge.toolbox, load_settings(options.campaign), (), None)
     in_c = [stream for stream in streams if stream.language is Dialect.OPENCL_C]

@@ -1,10 +1,10 @@
-"""Runs `spvfuzz fuzz` with one job until it has used so much CPU, and notes when each finding turned up."""
+"""Runs `spvfuzz fuzz` with one job until it has done enough, and notes when each finding turned up."""
 
 import signal
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,37 +35,40 @@ class Hunt:
     triage: float
     messages: int  # distinct signatures before any reduction or merging
     faults: tuple[Fault, ...]
+    own: float = 0  # of fuzzing and triage, the part outside the tools
 
 
-def watch(campaign: str, seed: int, seconds: float, out: Path, options: Sequence[str] = ()) -> Hunt:
-    """`seconds` are of fuzzing: generating, the tools, judging and the coordinator, but not triage."""
+Enough = Callable[[float, float, Sequence[store.Stored]], bool]  # the CPU of fuzzing and of triage, and the findings
+
+
+def watch(campaign: str, seed: int, enough: Enough, out: Path, options: Sequence[str] = ()) -> Hunt:
+    """Fuzzing is all but triage: generating, the tools, judging and the coordinator."""
     words = [campaign, "--seed", str(seed), "--time", _LONG_ENOUGH, "--jobs", "1", "--out", str(out), *options]
     seen: dict[str, tuple[float, float]] = {}
-    fuzzing = 0.0
 
-    def look() -> tuple[Totals, list[store.Stored], int]:
-        nonlocal fuzzing
+    def look() -> tuple[Hunt, bool]:
         with store.reading(out) as folder:
-            totals, findings = msgspec.convert(folder.get("totals", {}), Totals), folder.findings()
+            totals, stored = msgspec.convert(folder.get("totals", {}), Totals), folder.findings()
             messages = len({id.partition("~")[0] for (id,) in folder.query("SELECT id FROM buckets")})
         fuzzing = totals.own + totals.tools - totals.triage
-        for found in findings:
-            if found.filed.reduced_from is not None or "--no-reduce" in options:
-                seen.setdefault(found.filed.id, (fuzzing, fuzzing + totals.triage))
-        return totals, findings, messages
+        final = [found for found in stored if found.filed.reduced_from is not None or "--no-reduce" in options]
+        faults = tuple(
+            Fault(
+                one.id, one.kind, one.tool, one.signature, *seen.setdefault(one.id, (fuzzing, fuzzing + totals.triage))
+            )
+            for one in (found.filed for found in final)
+        )
+        return Hunt(totals.cases, fuzzing, totals.triage, messages, faults, totals.own), enough(
+            fuzzing, totals.triage, final
+        )
 
     with subprocess.Popen([sys.executable, "-m", "spvfuzz", "fuzz", *words], stdout=subprocess.DEVNULL) as running:
         try:
-            while running.poll() is None and fuzzing < seconds:
-                time.sleep(1)
-                with suppress(SpvfuzzError):  # the folder is not there yet
-                    look()
+            while running.poll() is None:
+                time.sleep(2)
+                with suppress(SpvfuzzError, FileNotFoundError):  # the folder is being made, or a case replaced
+                    if look()[1]:
+                        break
         finally:
             running.send_signal(signal.SIGINT)
-    totals, findings, messages = look()
-    faults = (
-        Fault(filed.id, filed.kind, filed.tool, filed.signature, *seen[filed.id])
-        for filed in (found.filed for found in findings)
-        if filed.id in seen
-    )
-    return Hunt(totals.cases, fuzzing, totals.triage, messages, tuple(faults))
+    return look()[0]
