@@ -65,3 +65,5 @@ def main() -> None:
     except (SpvfuzzError, OSError) as error:
         print(f"spvfuzz: {error}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # or Python looks through all that was loaded once more, which takes a third as long as loading it
