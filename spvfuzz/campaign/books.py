@@ -1,25 +1,27 @@
 """Enters what the workers report into the store."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 
 import msgspec
 
-from spvfuzz.campaign import examples, gaps
+from spvfuzz.campaign import examples, gaps, known
 from spvfuzz.campaign.curves import Curves
 from spvfuzz.campaign.ledger import Ledger
 from spvfuzz.campaign.progress import Progress
 from spvfuzz.campaign.records import Totals
 from spvfuzz.campaign.statistics import Statistics
 from spvfuzz.campaign.store import Store
-from spvfuzz.campaign.tasks import Batch, Checked, Confirmed, Hit, Refuted, Spent, Triage
+from spvfuzz.campaign.tasks import Batch, Casualty, Checked, Confirmed, Hit, Refuted, Spent, Triage
 
 _log = logging.getLogger(__name__)
 
 
 class Books:
-    def __init__(self, store: Store, progress: Progress) -> None:
-        self._store, self._progress = store, progress
+    def __init__(self, store: Store, progress: Progress, faults: Sequence[known.Known] = ()) -> None:
+        self._store, self._progress, self._faults = store, progress, faults
+        known.mark(store, store.findings(known=None), faults)
         self.ledger, self.totals = Ledger(store), msgspec.convert(store.get("totals", {}), Totals)
         self.statistics, self._curves = Statistics(store), Curves(store)
 
@@ -62,14 +64,31 @@ class Books:
         self.statistics.observe(report.origin.language, report.features, report.usage)
         return replace(report, hits=tuple(map(self.hit, report.hits))) if report.hits else report
 
+    def _filed(self, id: str, announce: bool) -> None:
+        self.statistics.seen(id, self.totals.seconds)
+        known.mark(self._store, [self._store.resolve(id)], self._faults)
+        self._store.commit()
+        if announce and not (finding := self._store.resolve(id)).known:
+            self._progress.found(finding)
+
+    def casualty(self, report: Casualty) -> None:
+        filed, store = report.finding, self._store
+        sizes = store.query("SELECT json_extract(filed, '$.size') FROM findings WHERE id = ?", filed.id)
+        if not sizes or filed.size < sizes[0][0]:
+            store.save(filed.id, filed, dict(report.files))
+        store.query("UPDATE findings SET count = count + 1 WHERE id = ?", filed.id)
+        _log.warning("finding %s from %s: %s", filed.id, filed.origin, filed.signature)
+        self._filed(filed.id, announce=not sizes)
+        if report.bucket:  # or every later run would do the same again
+            self.ledger.done(report.bucket)
+
     def confirmed(self, task: Triage, report: Confirmed) -> None:
         final = report.finding.reduced_from is not None or task.seconds is None
         id = self.ledger.file(task.hit, report)
         if id:
-            self.statistics.seen(id, self.totals.seconds)
+            self._filed(id, announce=final)
         if id and final:
             _log.info("finding %s from %r: %s", id, task.hit.origin, report.finding.signature)
-            self._progress.found(self._store.resolve(id))
         elif final:
             _log.info("a duplicate from %r: %s", task.hit.origin, report.finding.signature)
             self.ledger.back_off(task.hit.bucket)

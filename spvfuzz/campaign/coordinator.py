@@ -9,17 +9,30 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
-from spvfuzz.campaign import examples
+from spvfuzz.campaign import examples, runs
 from spvfuzz.campaign.books import Books
 from spvfuzz.campaign.corpus import Corpus
 from spvfuzz.campaign.orders import Orders
+from spvfuzz.campaign.pool import Offer, Pool
 from spvfuzz.campaign.progress import Progress
 from spvfuzz.campaign.rationing import LAST_WRITE_UP, Rationing
 from spvfuzz.campaign.scheduler import Scheduler
-from spvfuzz.campaign.sequence import Sequence, Task
+from spvfuzz.campaign.sequence import Sequence
 from spvfuzz.campaign.store import Store
-from spvfuzz.campaign.tasks import Batch, Checked, Confirmed, Finished, Refuted, Spent, Triage
-from spvfuzz.campaign.workers import Pool
+from spvfuzz.campaign.streams import Stream
+from spvfuzz.campaign.tasks import (
+    Batch,
+    Casualty,
+    Checked,
+    Confirmed,
+    Finished,
+    Lost,
+    Notice,
+    Refuted,
+    Spent,
+    Task,
+    Triage,
+)
 from spvfuzz.errors import SetupError
 from spvfuzz.tools import scratch
 
@@ -27,25 +40,24 @@ _LAST_CASE = 3.0  # seconds for which a batch that overruns is waited for
 _ACCOUNT_EVERY = 0.25
 
 
-def seed_for(store: Store, orders: Orders) -> int:
-    seed: int = store.get("seed", secrets.randbelow(10**9)) if orders.seed is None else orders.seed
-    store.put("seed", seed)
-    return seed
-
-
 class Campaign:
     def __init__(self, pool: Pool, store: Store, orders: Orders, progress: Progress) -> None:
         self._pool, self._store, self._orders, self._progress = pool, store, orders, progress
-        self.seed = seed_for(store, orders)
+        self.seed: int = store.get("seed", secrets.randbelow(10**9)) if orders.seed is None else orders.seed
+        store.put("seed", self.seed)
+        self.streams: dict[str, Stream] = {}
         self.corpus = Corpus(store, orders.corpus, orders.seeds)
-        self.books = Books(store, progress)
-        self._scheduler = Scheduler(
-            store, pool.streams, self.corpus, orders.mutant_share, self.seed, timed=not orders.counted
-        )
+        self.books = Books(store, progress, orders.known)
+        self._scheduler = Scheduler(store, (), self.corpus, orders.mutant_share, self.seed, timed=not orders.counted)
         self._rationing = Rationing(self.books.ledger, orders)
         self._sequence = Sequence(store, orders.counted)
         self._goal = self.books.totals.cases + orders.cases
         self.interrupted = False
+
+    def muster(self) -> None:
+        """Wait for the first workers, so that setting them up is no part of the campaign's time."""
+        while not self._pool.size:
+            self._listen()
 
     def run(self) -> None:
         try:
@@ -65,16 +77,35 @@ class Campaign:
             stack.callback(self._account)
             stack.callback(self.books.statistics.save)
             while not self.interrupted and self._dispatch():
-                for task, report in self._pool.reports(0.2):
-                    if isinstance(report, Checked | Finished) and report.error:
-                        self._require_room()
-                    if self._sequence.receive(task, report):
-                        self._take(task, report)
+                self._listen()
                 if time.monotonic() - self._clock[0] > _ACCOUNT_EVERY:
                     self._require_room()
                     self._account()
             for task, report in self._sequence.release_all():
                 self._take(task, report)
+
+    def _listen(self) -> None:
+        for task, report in self._pool.reports(0.2):
+            if isinstance(report, Checked | Finished) and report.error:
+                self._require_room()
+            if isinstance(report, Offer):
+                self._welcome(report)
+            elif isinstance(report, Casualty):
+                self.books.casualty(report)
+            elif isinstance(report, Lost):
+                self._progress.problem(f"{report.spec} no longer works, so the campaign goes on without it")
+            elif isinstance(report, Notice):
+                self._progress.problem(report.text)
+            elif task and self._sequence.receive(task, report):
+                self._take(task, report)
+
+    def _welcome(self, offer: Offer) -> None:
+        runs.add_tools(self._store, offer.tools)
+        for stream in offer.streams:
+            if self.streams.setdefault(stream.key, stream) is stream:
+                self._scheduler.add(stream)
+        for casualty in offer.casualties:
+            self.books.casualty(casualty)
 
     @contextmanager
     def _catching_signals(self) -> Iterator[None]:
@@ -116,7 +147,9 @@ class Campaign:
                 break
         overtime = time.monotonic() - self._end
         last_triage = self._orders.reduction_seconds + LAST_WRITE_UP
-        return bool(sequence) and overtime < (last_triage if sequence.buckets else _LAST_CASE)
+        if not sequence:
+            return self._pool.may_grow and overtime < 0 and self.books.totals.cases < self._goal
+        return overtime < (last_triage if sequence.buckets else _LAST_CASE)
 
     def _plan(self) -> Task | None:
         sequence, now = self._sequence, time.monotonic()
@@ -125,9 +158,15 @@ class Campaign:
             self._end = min(self._end, now)
         wanted, left = missing - sequence.bodies, self._end - now
         fuzzing = left > 0 and wanted > 0
-        if triage := self._rationing.next(sequence.buckets, fuzzing, left, self._pool.size, lambda _: True):
+        # What a counted campaign plans must not depend on who is idle.
+        pool, counted = self._pool, self._orders.counted
+        can_run = (lambda _: True) if counted else pool.can_triage
+        if triage := self._rationing.next(sequence.buckets, fuzzing, left, pool.size, can_run):
             return replace(triage, hit=examples.restored(self._store, triage.hit))
-        return self._scheduler.next_batch(wanted, self._end, list(sequence.batches.values())) if fuzzing else None
+        if not fuzzing:
+            return None
+        among, seconds = (pool.survivors(), 0) if counted else (pool.openings(), pool.batch_seconds)
+        return self._scheduler.next_batch(wanted, self._end, list(sequence.batches.values()), among, seconds)
 
     def _take(self, task: Task, report: object) -> None:
         if isinstance(report, Checked | Finished) and report.error:

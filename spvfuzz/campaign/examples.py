@@ -6,7 +6,7 @@ A seed gives its case back only while the generator and the corpus stay as they 
 import hashlib
 import io
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -35,20 +35,27 @@ def _digest(case: Case) -> str:
     return digest.hexdigest()[:12]
 
 
-def _zipped(paths: Iterable[Path]) -> bytes:
+def _zipped(contents: Mapping[str, bytes]) -> bytes:
     buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
-        for path in paths:
-            archive.write(path, path.name)
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in contents.items():
+            archive.writestr(name, data)
     return buffer.getvalue()
 
 
-def packed(case: Case) -> bytes:
+def _contents(paths: Iterable[Path]) -> dict[str, bytes]:
+    return {path.name: path.read_bytes() for path in sorted(paths)}
+
+
+def case_files(case: Case) -> dict[str, bytes]:
+    """The case's file, and those of its large buffers."""
     with scratch.folder() as folder:
         files.save(case, folder / f"case{case.language.value}")
-        if case.twin:
-            (folder / _TWIN).write_bytes(binary.encode(case.twin))
-        return _zipped(sorted(folder.iterdir()))
+        return _contents(folder.iterdir())
+
+
+def packed(case: Case) -> bytes:
+    return _zipped(case_files(case) | ({_TWIN: binary.encode(case.twin)} if case.twin else {}))
 
 
 def unpacked(saved: bytes) -> Case:
@@ -108,5 +115,6 @@ def restored(store: Store, hit: Hit) -> Hit:
     for (id,) in store.query("SELECT finding FROM buckets WHERE id = ? AND finding IS NOT NULL", hit.bucket):
         own = store.resolve(id)
         if own.filed.reduced_from is None:
-            return replace(hit, saved=_zipped([own.folder / own.filed.case_name, *own.folder.glob("*.bin")]))
+            paths = own.folder / own.filed.case_name, *own.folder.glob("*.bin")
+            return replace(hit, saved=_zipped(_contents(paths)))
     return hit

@@ -31,7 +31,7 @@ def _leave(*_: object) -> NoReturn:
     raise SystemExit
 
 
-def _keep(worker: int, parent: int) -> NoReturn:
+def _keep(worker: int, parent: int, after: Callable[[int], None]) -> NoReturn:
     process, deadline, code = psutil.Process(worker), math.inf, -signal.SIGKILL.value
 
     def dismiss(*_: object) -> None:
@@ -52,6 +52,7 @@ def _keep(worker: int, parent: int) -> NoReturn:
         family.end_orphans((), patience=2)
         for root in scratch.roots(worker):
             shutil.rmtree(root, ignore_errors=True)
+    after(worker)
     os._exit(code if code >= 0 else 128 - code)
 
 
@@ -75,15 +76,17 @@ def _work(connection: Connection, perform: Callable[[Any], Iterator[object]]) ->
             connection.send(report)
 
 
-def serve(connection: Connection, parent: int, perform: Callable[[Any], Iterator[object]]) -> None:
-    """In a new child of `parent`, which becomes the keeper."""
+def serve(
+    connection: Connection, parent: int, perform: Callable[[Any], Iterator[object]], after: Callable[[int], None]
+) -> None:
+    """In a new child of `parent`, which becomes the keeper. It calls `after` with the id of the ended worker."""
     signal.signal(signal.SIGTERM, _leave)
     os.setsid()  # a signal to the campaign's whole group must leave somebody to clean up
     family.adopt_orphans()
     keeper = os.getpid()
     if worker := os.fork():
         connection.close()
-        _keep(worker, parent)
+        _keep(worker, parent, after)
     family.adopt_orphans()
     threading.Thread(target=_follow, args=[keeper], daemon=True).start()
     try:

@@ -9,6 +9,7 @@ from pathlib import Path
 from multiprocessing_logging import MultiProcessingHandler
 
 NAME = "campaign.log"
+LONGEST_ENTRY = 4000
 _MOST_BYTES = 2 << 20  # in it, and as much again in the one before it
 
 
@@ -38,6 +39,6 @@ def diverted(handler: logging.Handler) -> Iterator[None]:
 def logging_to(folder: Path) -> Iterator[None]:
     """What is logged here and in workers forked from here goes to one file."""
     file = _File(folder / NAME, maxBytes=_MOST_BYTES, backupCount=1, encoding="utf-8", errors="replace")
-    file.setFormatter(logging.Formatter("%(asctime)s %(processName)s %(levelname)s %(message).4000s"))
+    file.setFormatter(logging.Formatter(f"%(asctime)s %(processName)s %(levelname)s %(message).{LONGEST_ENTRY}s"))
     with diverted(MultiProcessingHandler("campaign-log", file)):
         yield

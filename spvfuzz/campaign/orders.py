@@ -1,11 +1,11 @@
 """What one run of a campaign is to do, once the campaign file and the options have been put together."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from spvfuzz.tools.tool import Flags
+from spvfuzz.campaign.known import Known
 
 REDUCTION_SHARE = 0.4
 _MUTANTS, _MUTANTS_WITH_CORPUS = 0.05, 0.6
@@ -22,8 +22,7 @@ class Orders:
     corpus: Sequence[Path] = ()
     mutants: float | None = None  # their share of each stream; None for the usual one
     seeds: bool = True
-    flags: Mapping[str, Flags] = field(default_factory=dict)
-    target_env: str | None = None
+    known: Sequence[Known] = ()
 
     @property
     def counted(self) -> bool:

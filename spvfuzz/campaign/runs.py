@@ -5,6 +5,7 @@ import platform
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from importlib.metadata import version
+from itertools import chain, count
 
 import msgspec
 
@@ -24,14 +25,24 @@ def describe(tools: Iterable[Tool]) -> Tools:
     return described
 
 
-def record(store: Store, seed: int, settings: object, tools: Tools) -> None:
+def record(store: Store, seed: int, settings: object) -> None:
     run = {
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
         "spvfuzz": version("spvfuzz"),
         "platform": platform.platform(),
         "seed": seed,
         "settings": settings,
-        "tools": tools,
+        "tools": {},
     }
     store.query("INSERT INTO runs (run) VALUES (?)", msgspec.json.encode(run, enc_hook=str).decode())
-    store.put("tools", {spec: [tool["version"], tool["path"]] for spec, tool in tools.items()})
+
+
+def add_tools(store: Store, tools: Tools) -> None:
+    """To the latest run. Where Dask workers differ in a tool, each further build is listed as `SPEC #N`."""
+    ((number, text),) = store.query("SELECT number, run FROM runs ORDER BY number DESC LIMIT 1")
+    run = msgspec.json.decode(text)
+    for spec, tool in tools.items():
+        names = chain([spec], (f"{spec} #{n}" for n in count(2)))
+        run["tools"][next(name for name in names if run["tools"].get(name, tool) == tool)] = tool
+    store.query("UPDATE runs SET run = ? WHERE number = ?", msgspec.json.encode(run).decode(), number)
+    store.put("tools", {spec: [tool["version"], tool["path"]] for spec, tool in run["tools"].items()})

@@ -53,10 +53,17 @@ class Scheduler:
         self, store: Store, streams: Sequence[Stream], corpus: Corpus, mutants: float, seed: int, timed: bool
     ) -> None:
         self._store, self._seed, self._timed = store, seed, timed
-        self._accounts = {each.key: _Account(each, Packing(each.bodies, each.most_bodies)) for each in streams}
+        self._accounts: dict[str, _Account] = {}
+        for stream in streams:
+            self.add(stream)
         self._steering = Steering(store.get("weights", {}))
         self._corpus, self._mutants, self._turns = corpus, mutants, 0
         self._signatures: set[str] = set()
+
+    def add(self, stream: Stream) -> None:
+        """One that a new worker brings. It has no turns to catch up on."""
+        turn = min((account.turn for account in self._accounts.values()), default=0)
+        self._accounts[stream.key] = _Account(stream, Packing(stream.bodies, stream.most_bodies), turn=turn)
 
     def next_batch(
         self,

@@ -11,9 +11,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from spvfuzz.campaign.store import Store
-from spvfuzz.campaign.tasks import Batch, Checked, Finished, Hit, Triage
-
-Task = Batch | Triage
+from spvfuzz.campaign.tasks import Batch, Checked, Finished, Hit, Task
 
 # The lag is also how many tasks can run at once. It grows with the campaign, so that a short one still learns.
 _LEAST_LAG, _MOST_LAG, _LAG_SHARE = 8, 4096, 3

@@ -52,7 +52,7 @@ class Stored:
         }
 
 
-def _sync(folder: Path) -> None:
+def sync_folder(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -63,13 +63,13 @@ def _sync(folder: Path) -> None:
 def write_whole(path: Path, data: bytes) -> None:
     """After a kill or a power cut the file is there in full, or as it was before."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(".partial")
+    partial = path.with_name(f".{path.name}.partial")
     with partial.open("wb") as file:
         file.write(data)
         file.flush()
         os.fsync(file.fileno())
     partial.replace(path)
-    _sync(path.parent)
+    sync_folder(path.parent)
 
 
 def _staged_name(id: str, filed: str) -> str:
@@ -162,7 +162,7 @@ class Store:
             write_whole(partial / Path(name).name, data)
         shutil.rmtree(staged, ignore_errors=True)
         partial.rename(staged)
-        _sync(self._stage)
+        sync_folder(self._stage)
         self._unsettled = True
         self.query("INSERT INTO findings VALUES (?, 0, ?) ON CONFLICT DO UPDATE SET filed = excluded.filed", id, text)
 

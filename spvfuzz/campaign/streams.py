@@ -120,7 +120,7 @@ def _stream(toolbox: Toolbox, wish: StreamSettings, target_env: str | None) -> S
     if wish.language.lower() in SOURCES:
         return _source_stream(toolbox, wish)
     language = Dialect(wish.language.lower())
-    profile: Profile | None = Profile(without=frozenset(wish.without))
+    profile: Profile | None = Profile(without=frozenset(wish.without), weights=wish.weights)
     if profile and target_env:
         profile = _within_environment(profile, language, target_env)
     if profile is None:

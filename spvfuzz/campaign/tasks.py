@@ -108,6 +108,9 @@ class Triage:
     seconds: float | None  # for reducing; None not to reduce
 
 
+Task = Batch | Triage
+
+
 @dataclass(frozen=True)
 class Checked:
     origin: Origin
@@ -127,6 +130,25 @@ class Checked:
 class Confirmed:
     finding: Filed
     files: Mapping[str, bytes]
+
+
+@dataclass(frozen=True)
+class Casualty:
+    """A case that took a GPU or its machine down, and so is a finding without being run again."""
+
+    finding: Filed
+    files: Mapping[str, bytes]
+    bucket: str | None  # of the sample that was in triage then
+
+
+@dataclass(frozen=True)
+class Lost:
+    spec: str  # of a GPU that no longer works
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from multiprocessing.connection import wait
 
 from spvfuzz.campaign.life import LAST_WORDS, serve
 from spvfuzz.campaign.performer import Performer
-from spvfuzz.campaign.sequence import Task
-from spvfuzz.campaign.tasks import Finished
+from spvfuzz.campaign.pool import Event, Pool, Site
+from spvfuzz.campaign.tasks import Finished, Task
 
 _FORK = multiprocessing.get_context("fork")
 _log = logging.getLogger(__name__)
@@ -20,7 +20,9 @@ class _Worker:
     def __init__(self, name: str, performer: Performer) -> None:
         self.task: Task | None = None
         self.connection, theirs = _FORK.Pipe()
-        self.process = _FORK.Process(target=serve, args=(theirs, os.getpid(), performer), name=name)
+        self.process = _FORK.Process(
+            target=serve, args=(theirs, os.getpid(), performer, performer.recorder.clear), name=name
+        )
         self.process.start()
         theirs.close()
 
@@ -32,24 +34,24 @@ class _Worker:
         self.connection.close()
 
 
-class Pool:
+class Workers(Pool):
     def __init__(self, size: int, performer: Performer) -> None:
-        performer.judge.toolbox.close()
-        self.size, self.streams, self._performer = size, performer.streams, performer
+        super().__init__()
+        self._performer, self._site = performer, Site("this machine", size, performer.offer, performer.recorder.jobs)
         self._workers = [_Worker(f"worker-{number + 1}", performer) for number in range(size)]
 
-    @property
-    def has_room(self) -> bool:
-        return any(worker.task is None for worker in self._workers)
-
-    def start(self, task: Task) -> None:
+    def _send(self, site: Site, task: Task) -> None:
         worker = next(worker for worker in self._workers if worker.task is None)
         worker.task = task
         with suppress(ConnectionError):  # a dead worker is noticed when its reports are read
             worker.connection.send(task)
 
-    def reports(self, timeout: float) -> Iterator[tuple[Task, object]]:
-        """What has come in, each with its task. A worker that died is replaced, and its task is `Finished`."""
+    def _receive(self, timeout: float) -> Iterator[Event]:
+        """A worker that died is replaced, and its task is `Finished`."""
+        if not self.sites:
+            self._join(self._site)
+            yield self._site, None, self._site.offer
+            return
         ready = wait([worker.connection for worker in self._workers], timeout)
         for index, worker in enumerate(self._workers):
             if worker.connection not in ready:
@@ -67,7 +69,7 @@ class Pool:
                     worker.end()
                     self._workers[index] = _Worker(worker.process.name, self._performer)
             if task is not None:
-                yield task, report
+                yield self._site, task, report
 
     def close(self) -> None:
         for worker in self._workers:

@@ -3,7 +3,7 @@
 import json
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,6 +12,10 @@ from spvfuzz.cli.findings import Baselines, print_findings
 
 if TYPE_CHECKING:
     from spvfuzz.campaign.launch import Summary
+
+
+def _cluster(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help, rich_help_panel="Many machines")
 
 
 def _print_summary(summary: "Summary", out: Path) -> None:
@@ -67,6 +71,10 @@ def command(
     timeout: options.Timeout = None,
     memory: options.Memory = None,
     jobs: options.Jobs = None,
+    scheduler: Annotated[str | None, _cluster("ADDRESS", "Run on the workers of this Dask scheduler.")] = None,
+    tls_ca_file: Annotated[Path | None, _cluster("FILE", "The certificates that Dask's TLS trusts.")] = None,
+    tls_cert: Annotated[Path | None, _cluster("FILE", "This client's certificate.")] = None,
+    tls_key: Annotated[Path | None, _cluster("FILE", "Its private key, unless that is in the same file.")] = None,
     as_json: options.Json = False,
 ) -> None:
     """Generate cases, check them on real tools, and reduce what fails.
@@ -94,6 +102,10 @@ def command(
         target_env=target_env,
         timeout=timeout,
         memory=memory,
+        scheduler=scheduler,
+        tls_ca_file=tls_ca_file,
+        tls_cert=tls_cert,
+        tls_key=tls_key,
     )
     summary = fuzz(request, lambda line: typer.echo(line, err=True))
     if as_json:

@@ -15,6 +15,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from spvfuzz import tomlfiles
 from spvfuzz.cases.limits import read_bytes
 from spvfuzz.errors import InputError, SetupError
 from spvfuzz.toolchain import cache, system
@@ -120,13 +121,14 @@ def from_store(name: str, digest: str) -> Defined | None:
 
 
 def from_file(name: str, path: Path) -> Defined:
+    data = read_bytes(path, _MAX_BYTES)
     try:
-        tables = msgspec.toml.decode(read_bytes(path, _MAX_BYTES).decode("utf-8-sig")).get("tools")
-        table = {key.lower(): value for key, value in tables.items()}.get(name) if isinstance(tables, dict) else None
+        tables = tomlfiles.parse(data).get("tools")
+        table = tables.get(name) if isinstance(tables, dict) else None
         if table is None or not _NAME.fullmatch(name):
             raise ValueError("there is no such table" if table is None else "a name has letters, digits, - and _ only")
-        return Defined(name, _settled(msgspec.convert(table, Definition), path.parent))
-    except (ValueError, RecursionError, re.error) as error:
+        return Defined(name, _settled(tomlfiles.convert(table, Definition), path.parent))
+    except (ValueError, InputError, RecursionError, re.error) as error:
         raise InputError(f"{path}: [tools.{name[:60]}]: {error}") from None
 
 

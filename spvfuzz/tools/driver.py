@@ -19,6 +19,7 @@ from spvfuzz.cases import values
 from spvfuzz.cases.case import Arg, Expected, Launch
 from spvfuzz.errors import SetupError
 from spvfuzz.toolchain.find import Release
+from spvfuzz.tools import gpu
 from spvfuzz.tools.base import Job, Reply, Status
 from spvfuzz.tools.capabilities import Capabilities
 from spvfuzz.tools.host import Host
@@ -45,6 +46,9 @@ class Driver(Tool):
         super().__init__(release, spec)
         self._chosen = device
         self._hosts: dict[tuple[tuple[str, str], ...], Host] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_hosts": {}}
 
     @abstractmethod
     def environment(self) -> dict[str, str]:
@@ -101,6 +105,9 @@ class Driver(Tool):
         return {"device": self._device, "options": self.options(job), "launches": launches}
 
     def attempt(self, job: Job) -> Reply:
+        return gpu.guarded(self, job, self._launch) if self.capabilities.gpu else self._launch(job)
+
+    def _launch(self, job: Job) -> Reply:
         host = self._host(job.flags)
         ended, answer = host.ask({"program": job.input.data.hex(), **self._plan(job)}, job.limits)
         reply = Reply(ended.status, log=ended.log, ending=ended.ending, cpu=ended.cpu)
