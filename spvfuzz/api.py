@@ -20,6 +20,7 @@ from spvfuzz.spirv.module import Module
 from spvfuzz.tools import scratch
 from spvfuzz.tools.base import Limits
 from spvfuzz.tools.toolbox import Toolbox, parse_overrides
+from spvfuzz.untraced import untraced
 
 File = str | os.PathLike[str]
 Routes = str | Sequence[str]
@@ -199,7 +200,7 @@ def _setting(
 ) -> Iterator[tuple[Judge, Request]]:
     if not (timeout > 0 and memory > 0):
         raise InputError("timeout and memory must be above zero")
-    with _turn:
+    with _turn, untraced():
         toolbox = _toolbox(tools or {})
         spelled = (
             f"{name}={words if isinstance(words, str) else shlex.join(words)}" for name, words in (flags or {}).items()

@@ -1,7 +1,7 @@
 """Hypothesis strategies. Each gives a `spvfuzz.Case` that is valid and defined, with its expected values."""
 
 from collections.abc import Callable, Collection
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Literal, TypeVar
 
 try:
@@ -19,6 +19,7 @@ from spvfuzz.kernel.tree import Dialect
 from spvfuzz.model.litmus import to_c
 from spvfuzz.strategies.keeping import Keeper, deciding
 from spvfuzz.strategies.trimming import trimmed_kernel, trimmed_test
+from spvfuzz.untraced import untraced
 
 __all__ = ["kernels", "litmus_tests", "modules"]
 
@@ -31,7 +32,12 @@ def _cases(make: Callable[[int], _T], trim: Callable[[_T, Keeper], Case | None])
     """A seed makes the whole case. Each of its parts then costs one draw, which shrinking turns from keep to drop."""
     remembered = lru_cache(maxsize=16)(make)
     remembered(0)  # refuses bad arguments now, and loads what Hypothesis would otherwise time as slow generation
-    return _SEEDS.flatmap(lambda seed: deciding(lambda keeper: trim(remembered(seed), keeper) or reject()))
+
+    def case_of(seed: int, keeper: Keeper) -> Case:
+        with untraced():
+            return trim(remembered(seed), keeper) or reject()
+
+    return _SEEDS.flatmap(lambda seed: deciding(partial(case_of, seed)))
 
 
 def _of_dialect(dialect: Dialect, only: Collection[str] | None, without: Collection[str]) -> st.SearchStrategy[Case]:
