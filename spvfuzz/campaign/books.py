@@ -86,7 +86,7 @@ class Books:
         final = report.finding.reduced_from is not None or task.seconds is None
         id = self.ledger.file(task.hit, report)
         if id:
-            self._filed(id, announce=final)
+            self._filed(id, announce=final and not task.hit.resumed)
         if id and final:
             _log.info("finding %s from %r: %s", id, task.hit.origin, report.finding.signature)
         elif final:
@@ -101,4 +101,4 @@ class Books:
 
     def triaged(self, task: Triage) -> None:
         if task.seconds is not None or not self.ledger.is_reported(task.hit.bucket):
-            self.ledger.done(task.hit.bucket)
+            self.ledger.done(task.hit.bucket, resumed=bool(task.hit.resumed))

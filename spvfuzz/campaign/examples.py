@@ -114,7 +114,7 @@ def restored(store: Store, hit: Hit) -> Hit:
         return replace(hit, saved=path.read_bytes())
     for (id,) in store.query("SELECT finding FROM buckets WHERE id = ? AND finding IS NOT NULL", hit.bucket):
         own = store.resolve(id)
-        if own.filed.reduced_from is None:
+        if own.filed.reduced_from is None or hit.resumed:
             paths = own.folder / own.filed.case_name, *own.folder.glob("*.bin")
             return replace(hit, saved=_zipped(_contents(paths)))
     return hit

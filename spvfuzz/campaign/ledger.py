@@ -76,8 +76,11 @@ class Ledger:
     def is_reported(self, bucket: str) -> bool:
         return bool(self._query("SELECT 1 FROM buckets WHERE id = ? AND finding IS NOT NULL", bucket))
 
-    def done(self, bucket: str) -> None:
+    def done(self, bucket: str, resumed: bool = False) -> None:
         """Its sample makes way for the spare that involves least, of those that are still unexplained."""
+        to_resume = "SELECT 1 FROM samples WHERE bucket = ? AND json_extract(hit, '$.resumed') != ''"
+        if not resumed and self._query(to_resume, bucket):
+            return
         self._query("DELETE FROM samples WHERE bucket = ?", bucket)
         open_spares = []
         for row, text in self._query("SELECT rowid, hit FROM spares WHERE bucket = ?", bucket):
@@ -111,8 +114,10 @@ class Ledger:
     def file(self, hit: Hit, report: Confirmed) -> str | None:
         """Enter a confirmed or reduced sample. Gives its id if it is a fault that had no such entry yet."""
         bucket, filed, own = hit.bucket, report.finding, self._finding_of(hit.bucket)
-        unreduced = own if own and own.filed.reduced_from is None else None
-        twin = self._twin_of(filed) if filed.reduced_from is not None else None
+        unreduced = own if own and (own.filed.reduced_from is None or hit.resumed) else None
+        if own and hit.resumed:
+            filed = replace(filed, reduced_from=own.filed.reduced_from)
+        twin = self._twin_of(filed, but=hit.resumed) if filed.reduced_from is not None else None
         if twin:
             id = twin.filed.id
         elif unreduced:
@@ -134,7 +139,15 @@ class Ledger:
             self._query("REPLACE INTO merged VALUES (?, ?)", unreduced.filed.id, id)
         if not hit.explained:
             self._query("UPDATE buckets SET finding = ? WHERE id = ?", id, bucket)
-        self._learn_trigger(hit, filed, id)
+        if twin and hit.resumed:
+            self._redirect(hit.resumed, id)
+        if report.unfinished and not twin and not hit.resumed:
+            again = replace(
+                hit, route=filed.route, flags=filed.flags, target_env=None, digest="", saved=b"", resumed=id
+            )
+            self._query("UPDATE samples SET hit = ? WHERE bucket = ?", msgspec.json.encode(again).decode(), bucket)
+        else:
+            self._learn_trigger(hit, filed, id)
         if not twin and filed.reduced_from is not None:  # sampling has paid
             self._query("UPDATE buckets SET next_sample = hits + 1 WHERE id = ?", bucket)
         self._store.commit()
@@ -142,15 +155,21 @@ class Ledger:
             self._store.discard(unreduced.filed.id)
         return None if twin else id
 
+    def _redirect(self, old: str, new: str) -> None:
+        """What was folded into a finding follows it into another."""
+        self._query("UPDATE merged SET finding = ? WHERE finding = ?", new, old)
+        self._query("UPDATE buckets SET finding = ? WHERE finding = ?", new, old)
+
     def _learn_trigger(self, hit: Hit, filed: Filed, id: str) -> None:
         # Only what the hit itself involved can be looked for in others: earlier stages rename operations.
         trigger, known = sorted({*(filed.operations or ())} & {*hit.involved}), self._triggers(hit)
         if trigger and len(known) < _MOST_TRIGGERS and not any(trigger == other for _, other in known):
             self._store.put(f"triggers {hit.signature_id}", [*known, (id, trigger)])
 
-    def _twin_of(self, filed: Filed) -> Stored | None:
+    def _twin_of(self, filed: Filed, but: str) -> Stored | None:
         finding = as_finding(filed)
-        reduced = (other for other in self._store.findings(known=None) if other.filed.reduced_from is not None)
+        others = (other for other in self._store.findings(known=None) if other.filed.id != but)
+        reduced = (other for other in others if other.filed.reduced_from is not None)
         return next(
             (one for one in reduced if filed.id == one.filed.id or same_fault(as_finding(one.filed), finding)), None
         )

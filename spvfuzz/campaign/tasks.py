@@ -84,6 +84,7 @@ class Hit:
     size: int = 0
     digest: str = ""  # of the case that `origin` gave
     saved: bytes = field(default=b"", repr=False)  # that case; see examples.py
+    resumed: str = ""  # the finding whose reduction ran out of time, and goes on from its file
 
     @property
     def signature_id(self) -> str:
@@ -130,6 +131,7 @@ class Checked:
 class Confirmed:
     finding: Filed
     files: Mapping[str, bytes]
+    unfinished: bool = False  # its reduction ran out of time
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from dataclasses import replace
 from spvfuzz.campaign import examples
 from spvfuzz.campaign.records import WITNESS, Filed
 from spvfuzz.campaign.tasks import Confirmed, Refuted, Triage
-from spvfuzz.cases import files
 from spvfuzz.cases.case import Case
 from spvfuzz.judge.check import Judge, Result
 from spvfuzz.judge.duplicates import refine
@@ -17,7 +16,6 @@ from spvfuzz.judge.reproduction import reproduction
 from spvfuzz.judge.routes import form_of, parse_route
 from spvfuzz.reduce.findings import reduce_finding
 from spvfuzz.reduce.recipe import Recipe
-from spvfuzz.tools import scratch
 
 _FILL = b"\x11"
 _HANG_FACTOR = 3  # a hang must outlast this many time limits: a slow compile is no hang
@@ -41,10 +39,10 @@ def _patience(judge: Judge, finding: Finding) -> float:
 def _write_up(judge: Judge, finding: Finding, origin: str, final: bool) -> Confirmed | Refuted:
     """The finding's files. What is reported is the file, so the final one has to show the fault by itself."""
     name = f"case{finding.case.language.value}"
-    with scratch.folder() as folder:
-        files.save(finding.saved, folder / name)
-        saved = {path.name: path.read_bytes() for path in folder.iterdir()}
-        case = files.load(folder / name)
+    saved, case = (
+        examples.case_files(finding.saved),
+        examples.unpacked(examples.packed(replace(finding.saved, twin=None))),
+    )
     if final:
         result = _check(judge, case, _patience(judge, finding))
         again = [other for other in result.findings if (other.kind, other.tool) == (finding.kind, finding.tool)]
@@ -93,7 +91,7 @@ def triage(judge: Judge, recipe: Recipe, task: Triage) -> Iterator[Confirmed | R
     """First the finding as it is, so that an interrupted reduction loses nothing; then the reduced one."""
     hit = task.hit
     case, generated, parent = examples.recover(hit, Breeder(judge))
-    case = replace(case, route=hit.route, flags=hit.flags, target_env=hit.target_env)
+    case = replace(case, route=hit.route, flags=hit.flags, target_env=hit.target_env or case.target_env)
     for tool in judge.toolbox.chain(parse_route(hit.route).specs, form_of(case)) or ():
         tool.close()  # nothing that earlier cases left in a driver may play a part
     looks = (_GLANCE, 1) if hit.kind == Kind.HANG else (1,)
@@ -114,7 +112,7 @@ def triage(judge: Judge, recipe: Recipe, task: Triage) -> Iterator[Confirmed | R
     if not reduction.rate:
         yield Refuted("the reducer could not have it again")
         return
-    if not task.first and not reduction.complete:
+    if not (task.first or hit.resumed or reduction.complete):
         yield Refuted("its reduction was cut short, so it cannot be told from the faults already found")
         return
     # One more run would throw a flaky fault away by chance.
@@ -122,5 +120,6 @@ def triage(judge: Judge, recipe: Recipe, task: Triage) -> Iterator[Confirmed | R
         judge, refine(judge, _made_visible(judge, reduction.finding)), repr(hit.origin), final=reduction.rate == 1
     )
     if isinstance(report, Confirmed):
-        report = replace(report, finding=replace(report.finding, reduced_from=size(case), rate=reduction.rate))
+        filed = replace(report.finding, reduced_from=size(case), rate=reduction.rate)
+        report = replace(report, finding=filed, unfinished=not reduction.complete)
     yield report

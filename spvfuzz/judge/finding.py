@@ -12,6 +12,7 @@ from spvfuzz.reference.compare import Difference
 from spvfuzz.spirv.module import Module
 
 _TOKEN = re.compile(r"\w+|[^\w\s]")
+_MOST_NAMED = 8  # operations in a signature
 
 
 class Kind(StrEnum):
@@ -46,7 +47,9 @@ class Finding:
     @property
     def signature(self) -> str:
         text = f"{self.symptom} in {self.culprit}" if self.culprit else self.symptom
-        return f"{text}: {', '.join(self.operations)}" if self.operations else text
+        named = self.operations or ()
+        more = f" and {len(named) - _MOST_NAMED} more" * (len(named) > _MOST_NAMED)
+        return f"{text}: {', '.join(named[:_MOST_NAMED])}{more}" if named else text
 
     @property
     def provisional(self) -> bool:

@@ -121,6 +121,20 @@ def test_a_rare_fault_waits_behind_a_common_one(folder):
     assert ledger.waiting([]) == []
 
 
+def test_a_reduction_that_ran_out_of_time_goes_on_once_and_may_end_in_a_duplicate(folder):
+    ledger = Ledger(folder)
+    ledger.file(ledger.add(hit("aa")), report("aa", constructs=("OpNot(scalar)",), size=20))
+    ledger.done("aa")
+    slow = ledger.add(hit("bb"))
+    ledger.file(slow, replace(report("bb", size=700), unfinished=True))
+    ledger.done("bb")
+    ((again, first),) = ledger.waiting([])
+    assert (again.resumed, first, summary(folder)[1]) == ("bb", False, ("bb", 1, 700, ()))
+    ledger.file(again, replace(report("bb", constructs=("OpNot(scalar)",), size=30), unfinished=True))
+    ledger.done("bb", resumed=True)
+    assert (summary(folder), ledger.waiting([])) == ([("aa", 2, 20, ("bb",))], [])
+
+
 def test_a_folder_of_another_format_or_a_damaged_one_is_refused(tmp_path):
     database = sqlite3.connect(tmp_path / store.DATABASE)
     database.execute("PRAGMA user_version = 99")
