@@ -20,7 +20,7 @@ from spvfuzz.tools.base import Limits, Status
 
 LOG_LIMIT = 32 << 10  # bytes kept from each end of a program's output
 _CHECK_EVERY = 0.05  # seconds between looks at the limits; an exit is noticed at once
-_RECOUNT_EVERY = 4  # looks; finding a program's descendants reads the whole process table
+_RECOUNT_EVERY = 0.5  # seconds; finding a program's descendants reads the whole process table
 _PATIENCE, _LEAST_PATIENCE = 30, 60.0  # limits, and seconds, for which a busy machine may keep a program from the CPU
 _DEVICE_WAIT = 1 / 3  # how much of it counts: it may be a stuck GPU, or only a machine that is swapping
 _LARGEST_FILE = 1 << 30
@@ -51,16 +51,16 @@ class _Clock:
     def __init__(self, cpu: float) -> None:
         self.start = self.looked = time.monotonic()
         self._first_cpu = self._cpu = cpu
-        self._idle = 0.0
+        self.idle = 0.0
 
     def advance(self, now: float, cpu: float, states: Callable[[], set[str]]) -> float:
         cpu = max(cpu, self._cpu)
         # A long gap between looks means that this process was kept waiting too, and nothing is known of it.
         unexplained = min(now - self.looked, 4 * _CHECK_EVERY) - (cpu - self._cpu)
         if unexplained > 0 and "R" not in (seen := states()):
-            self._idle += unexplained * (_DEVICE_WAIT if "D" in seen else 1)
+            self.idle += unexplained * (_DEVICE_WAIT if "D" in seen else 1)
         self.looked, self._cpu = now, cpu
-        return min(now - self.start, cpu - self._first_cpu + self._idle)
+        return min(now - self.start, cpu - self._first_cpu + self.idle)
 
 
 class Child:
@@ -89,6 +89,8 @@ class Child:
             os.close(sink)
         self.pid = self._process.pid
         self._groups = {self.pid}  # its own, and those that its descendants have made
+        self._members: list[psutil.Process] = []  # found only if it runs long enough to be looked at
+        self._counted = 0.0
         scratch.watch(self.pid)
         with suppress(AttributeError, OSError, ValueError):  # not on macOS, and not above a limit that the user set
             resource.prlimit(self.pid, resource.RLIMIT_FSIZE, (_LARGEST_FILE, _LARGEST_FILE))
@@ -137,8 +139,8 @@ class Child:
         """Wait until it ends or breaks a limit. None if the descriptor `answer` became readable first."""
         if answer is not None:
             self._poll.register(answer, select.POLLIN)
-        clock, looks = _Clock(cpu_before), 0
-        members: list[psutil.Process] = []
+        clock = _Clock(cpu_before)
+        self._counted = clock.start
         while True:
             ready = dict(self._poll.poll(1 if self._exit is None else _CHECK_EVERY * 1000))
             if self._output in ready:
@@ -151,25 +153,32 @@ class Child:
             now = time.monotonic()
             if now - clock.looked < _CHECK_EVERY:
                 continue
-            if looks % _RECOUNT_EVERY == 0 or len(members) > 1:  # a script's commands come and go
-                members = self._members()
-            looks += 1
-            memory, cpu = family.usage(members)
+            if now - self._counted > _RECOUNT_EVERY:
+                self._recount()
+            self._members = self._members or [psutil.Process(self.pid)]
+            memory, cpu = family.usage(self._members)
             if memory > limits.memory:
                 return self._ended(Status.OUT_OF_MEMORY, f"over {limits.memory >> 20} MiB")
-            if clock.advance(now, cpu, partial(family.states, members)) > limits.seconds:
+            if clock.advance(now, cpu, partial(self._states, thorough=clock.idle < _RECOUNT_EVERY)) > limits.seconds:
                 return self._ended(Status.HANG, f"no answer in {limits.seconds:g} s")
             if now - clock.start > max(limits.seconds * _PATIENCE, _LEAST_PATIENCE):
                 return self._ended(Status.UNSUPPORTED, "the machine was too busy to run it")
 
-    def _members(self) -> list[psutil.Process]:
-        members = family.members(self.pid)
+    def _states(self, thorough: bool) -> set[str]:
+        """Where all seem to sleep, they may be waiting for a child that has not been seen yet."""
+        states = family.states(self._members)
+        if "R" in states or not (thorough or len(self._members) > 1):
+            return states
+        self._recount()
+        return family.states(self._members)
+
+    def _recount(self) -> None:
+        self._members, self._counted = family.members(self.pid), time.monotonic()
         # A group is kept only while it is seen, since its id may be given to another once it is empty.
-        if (groups := {self.pid, *family.groups(members)}) != self._groups:
+        if (groups := {self.pid, *family.groups(self._members)}) != self._groups:
             scratch.watch(*groups)
             scratch.forget(*self._groups - groups)
             self._groups = groups
-        return members
 
     def _ended(self, status: Status, ending: str) -> Ended:
         self._kill()
@@ -181,7 +190,7 @@ class Child:
             return
         self._killed = True
         if self._process.returncode is None:
-            self._members()
+            self._recount()
         for group in self._groups:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(group, signal.SIGKILL)
