@@ -24,6 +24,7 @@ import psutil
 
 from spvfuzz.campaign import cluster, pool, relay
 from spvfuzz.campaign.launch import Request, fuzz
+from spvfuzz.campaign.statistics import Counts
 from spvfuzz.campaign.tasks import Batch, Checked, Finished, Refuted, Spent
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -49,7 +50,7 @@ def answering_from(path: Path, seconds: float):
     def call(wanted: str, setup: bytes, parcel: bytes | None) -> bytes:
         if not hasattr(relay, "canned"):
             relay.canned = pickle.loads(path.read_bytes())
-        offer, checked = relay.canned
+        offer, checked, counts = relay.canned
         if parcel is None:
             return pickle.dumps(offer)
         task = pickle.loads(parcel).task
@@ -58,7 +59,7 @@ def answering_from(path: Path, seconds: float):
         # Each is unpickled anew, so that the copies share no more than real reports would.
         reports = [replace(pickle.loads(Random(one.seed).choice(checked)), origin=one) for one in task.origins]
         cpu = seconds * sum(origin.bodies for origin in task.origins)
-        return pickle.dumps([*reports, Spent(cpu, 0, cpu), Finished()])
+        return pickle.dumps([*reports, counts, Spent(cpu, 0, cpu), Finished()])
 
     return call
 
@@ -67,7 +68,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--route", default="spirv-opt", help="the cheapest asks most of the coordinator")
     parser.add_argument("--cores", type=int, default=1000)
-    parser.add_argument("--batches", type=int, default=3000)
+    parser.add_argument("--batches", type=int, default=1000)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
         folder = Path(name)
@@ -75,7 +76,11 @@ def main() -> None:
         offer, *reports = recorded(request)
         checked = [report for report in reports if isinstance(report, Checked)]
         cpu = sum(report.own + report.tools for report in reports if isinstance(report, Spent))
-        (folder / "canned").write_bytes(pickle.dumps((offer, [pickle.dumps(report) for report in checked])))
+        counts = Counts()
+        for report in reports:
+            if isinstance(report, Counts):
+                counts.add(report)
+        (folder / "canned").write_bytes(pickle.dumps((offer, [pickle.dumps(report) for report in checked], counts)))
         call = answering_from(folder / "canned", cpu / sum(report.origin.bodies for report in checked))
 
         def start(*words: str) -> psutil.Popen:

@@ -61,7 +61,6 @@ class Books:
             totals.weak[driver] = {"seen": old["seen"] + seen, "allowed": old["allowed"] + allowed}
         for gap in report.gaps:
             gaps.note(self._store, gap)
-        self.statistics.observe(report.origin.language, report.features, report.usage)
         return replace(report, hits=tuple(map(self.hit, report.hits))) if report.hits else report
 
     def _filed(self, id: str, announce: bool) -> None:

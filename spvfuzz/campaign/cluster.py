@@ -66,7 +66,7 @@ def _parcel(task: Task) -> bytes:
 
 
 class Cluster(Pool):
-    batch_seconds = 5.0
+    batch_seconds = 8.0
     may_grow = True
 
     def __init__(self, request: Request) -> None:

@@ -18,6 +18,7 @@ from spvfuzz.campaign.progress import Progress
 from spvfuzz.campaign.rationing import LAST_WRITE_UP, Rationing
 from spvfuzz.campaign.scheduler import Scheduler
 from spvfuzz.campaign.sequence import Sequence
+from spvfuzz.campaign.statistics import Counts
 from spvfuzz.campaign.store import Store
 from spvfuzz.campaign.streams import Stream
 from spvfuzz.campaign.tasks import (
@@ -182,6 +183,8 @@ class Campaign:
     def _take_fuzzing(self, batch: Batch, report: object) -> None:
         if isinstance(report, Checked):
             self._scheduler.observe(batch, self.books.checked(report))
+        elif isinstance(report, Counts):
+            self.books.statistics.add(report)
         elif isinstance(report, Spent):
             self._scheduler.charge(batch, report.own + report.tools)
         elif isinstance(report, Finished) and report.error:

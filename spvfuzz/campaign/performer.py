@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from msgspec.structs import replace as changed
@@ -13,6 +14,7 @@ from spvfuzz.campaign.fuzzing import Fuzzer
 from spvfuzz.campaign.pool import Offer
 from spvfuzz.campaign.request import Request
 from spvfuzz.campaign.settings import Settings
+from spvfuzz.campaign.statistics import Counts, Usage
 from spvfuzz.campaign.streams import Stream, plan
 from spvfuzz.campaign.tasks import Batch, Finished, Spent, Task
 from spvfuzz.campaign.triage import triage
@@ -76,7 +78,11 @@ class Performer:
 
     def _reports(self, task: Task) -> Iterator[object]:
         if isinstance(task, Batch):
-            yield from self._fuzzer.run(task)
+            counts = Counts()
+            for checked in self._fuzzer.run(task):
+                counts.observe(checked.origin.language, checked.features, checked.usage)
+                yield replace(checked, features=frozenset(), usage=Usage())
+            yield counts
             return
         for report in triage(self._judge, self._recipe, task):
             if lost := self.recorder.lost.intersection(task.hit.route.split(",")):

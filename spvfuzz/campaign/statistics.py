@@ -4,9 +4,9 @@ All of it lies in the store's `state`, where a folder may lack it. Only the firs
 """
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
@@ -75,10 +75,35 @@ class Tally:
     features: dict[str, int] = field(default_factory=dict)
 
 
+def _add(totals: dict[str, Any], more: Iterable[tuple[str, Any]]) -> None:
+    for key, amount in more:
+        totals[key] = totals.get(key, 0) + amount
+
+
 @dataclass
 class Counts:
     cpu: dict[str, float] = field(default_factory=dict)  # seconds of fuzzing, by route
     tools: dict[str, dict[str, dict[End, Tally]]] = field(default_factory=dict)  # by tool, then by language
+
+    def _tally(self, tool: str, language: str, end: End) -> Tally:
+        return self.tools.setdefault(tool, {}).setdefault(language, {}).setdefault(end, Tally())
+
+    def observe(self, language: str, features: Collection[str], usage: Usage) -> None:
+        """A worker sums its batch up, which spares the coordinator a third of its work."""
+        _add(self.cpu, usage.cpu)
+        for tool, end in usage.ends if features else ():
+            tally = self._tally(tool, str(language), end)
+            tally.programs += 1
+            _add(tally.features, dict.fromkeys(features, 1).items())
+
+    def add(self, more: "Counts") -> None:
+        _add(self.cpu, more.cpu.items())
+        for tool, languages in more.tools.items():
+            for language, ends in languages.items():
+                for end, other in ends.items():
+                    tally = self._tally(tool, language, end)
+                    tally.programs += other.programs
+                    _add(tally.features, other.features.items())
 
 
 class Statistics:
@@ -90,14 +115,8 @@ class Statistics:
         for (id,) in store.query("SELECT id FROM findings"):  # from a run that kept no statistics
             self.seen(id, None)
 
-    def observe(self, language: str, features: Collection[str], usage: Usage) -> None:
-        for route, seconds in usage.cpu:
-            self.counts.cpu[route] = self.counts.cpu.get(route, 0) + seconds
-        for tool, end in usage.ends if features else ():
-            tally = self.counts.tools.setdefault(tool, {}).setdefault(str(language), {}).setdefault(end, Tally())
-            tally.programs += 1
-            for feature in features:
-                tally.features[feature] = tally.features.get(feature, 0) + 1
+    def add(self, more: Counts) -> None:
+        self.counts.add(more)
         if time.monotonic() - self._saved > _SAVE_EVERY:
             self.save()
 

@@ -63,7 +63,9 @@ def test_statistics_add_up_over_runs_and_invent_no_time_for_an_older_finding(tmp
     for seconds in (5.0, 70.0):
         with writing(path) as store:
             kept = statistics.Statistics(store)
-            kept.observe("opencl-c", ["fp16"], statistics.Usage((("pocl", 1.5),), (("pocl", "unsupported"),)))
+            batch = statistics.Counts()
+            batch.observe("opencl-c", ["fp16"], statistics.Usage((("pocl", 1.5),), (("pocl", "unsupported"),)))
+            kept.add(batch)
             for id in (filed().id, "0ddba11"):
                 kept.seen(id, seconds)
             kept.save()
