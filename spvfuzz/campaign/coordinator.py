@@ -150,7 +150,7 @@ class Campaign:
         last_triage = self._orders.reduction_seconds + LAST_WRITE_UP
         if not sequence:
             return self._pool.may_grow and overtime < 0 and self.books.totals.cases < self._goal
-        return overtime < (last_triage if sequence.buckets else _LAST_CASE)
+        return overtime < (last_triage if sequence.buckets else _LAST_CASE + 2 * self._pool.batch_seconds)
 
     def _plan(self) -> Task | None:
         sequence, now = self._sequence, time.monotonic()

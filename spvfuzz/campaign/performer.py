@@ -20,7 +20,7 @@ from spvfuzz.campaign.tasks import Batch, Finished, Spent, Task
 from spvfuzz.campaign.triage import triage
 from spvfuzz.errors import InputError, SetupError
 from spvfuzz.judge.check import Judge
-from spvfuzz.judge.routes import parse_flags
+from spvfuzz.judge.routes import bare, parse_flags
 from spvfuzz.reduce.recipe import load_recipe
 from spvfuzz.tools import gpu
 from spvfuzz.tools.base import Limits
@@ -84,8 +84,11 @@ class Performer:
                 yield replace(checked, features=frozenset(), usage=Usage())
             yield counts
             return
-        for report in triage(self._judge, self._recipe, task):
-            if lost := self.recorder.lost.intersection(task.hit.route.split(",")):
+        # The name of a defined tool holds a digest of its paths, which are others on another machine.
+        toolbox, specs = self._judge.toolbox, task.hit.route.split(",")
+        route = ",".join(toolbox.get(bare(spec)).spec if bare(spec) in toolbox.defined else spec for spec in specs)
+        for report in triage(self._judge, self._recipe, replace(task, hit=replace(task.hit, route=route))):
+            if lost := self.recorder.lost.intersection(specs):
                 raise SetupError(f"a failure has to wait for the next run, since {min(lost)} no longer works")
             yield report
 

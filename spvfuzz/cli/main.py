@@ -1,6 +1,7 @@
 """The `spvfuzz` command. Each command's file imports the heavy parts only when it runs."""
 
 import gc
+import io
 import logging
 import os
 import signal
@@ -57,6 +58,8 @@ def _app(first_word: list[str]) -> typer.Typer:
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's thread pool is never used, and makes forking unsafe
     gc.set_threshold(300_000, 10, 10)  # modules are many small tuples, and frequent passes over them find nothing
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a case's text may hold what the locale cannot spell
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         _app(sys.argv[1:2])(prog_name="spvfuzz")
     except BrokenPipeError:

@@ -24,6 +24,7 @@ from spvfuzz.campaign.launch import Request, fuzz
 from spvfuzz.campaign.orders import Orders
 from spvfuzz.campaign.progress import Progress
 from spvfuzz.campaign.rationing import Rationing
+from spvfuzz.campaign.scheduler import Scheduler
 from spvfuzz.campaign.sequence import Sequence
 from spvfuzz.campaign.tasks import Batch, Checked, Hit, Origin
 from spvfuzz.cases import files
@@ -115,6 +116,22 @@ def test_a_finding_is_reduced_on_a_machine_that_lacks_its_corpus(tmp_path, examp
     summary = fuzz(replace(request, reduce=True, out=(tmp_path / "out").rename(tmp_path / "moved")))
     (after,) = summary.findings
     assert (before.filed.reduced_from, after.filed.reduced_from, summary.totals.errors) == (None, before.filed.size, 0)
+
+
+def test_a_sample_follows_a_defined_tool_to_its_place_on_another_machine(tmp_path, monkeypatch):
+    here = tmp_path / "here"
+    here.mkdir()
+    script(
+        here, "mine", """[ "$(wc -c < "$1")" -gt 500 ] && echo "Assertion \\`x' failed." && kill -ABRT $$\ncp "$@\""""
+    )
+    (here / "c.toml").write_text(
+        'tools.mine.command = "./mine {input} {output}"\n' + SMALL.replace("spirv-opt", "mine")
+    )
+    fuzz(Request(str(here / "c.toml"), here / "out", cases=1, jobs=1, reduce=False))
+    there = here.rename(tmp_path / "there")
+    monkeypatch.setattr(Scheduler, "next_batch", lambda *_: None)
+    summary = fuzz(Request(str(there / "c.toml"), there / "out", cases=1, jobs=1))
+    assert [bool(one.filed.reduced_from) for one in summary.findings] == [True] and not summary.totals.errors
 
 
 def test_a_sample_is_its_saved_case_once_the_generator_has_changed(judge):
