@@ -1,11 +1,12 @@
 """CPU time of every command and of the Python API, on a small input, a usual one, and one ten times that.
 
-    PYTHONPATH=tests python benchmarks/commands.py [WORD]
+    PYTHONPATH=tests python benchmarks/commands.py [PATTERN]
 
-It prints a Markdown table. Tools' time is included. WORD picks the rows that hold it.
+It prints a Markdown table. Tools' time is included. PATTERN picks rows by their titles.
 """
 
 import os
+import re
 import resource
 import shutil
 import subprocess
@@ -37,7 +38,7 @@ ROWS: list[tuple[str, str, Sequence[int], str]] = [
     ),
     ("`reduce`", "bodies", BODIES, f"reduce {{n}}.spvasm -o small.spvasm -j1 {BUILD}"),
     ("`bisect`, installed releases", "bodies", BODIES, f"bisect {{n}}.spvasm --releases installed -j1 {BUILD}"),
-    ("`export --format script`", "bodies", BODIES, f"export {{n}}.spvasm --format script -o fixture.sh {BUILD}"),
+    ("`export --format pytest`", "bodies", BODIES, f"export {{n}}.spvasm --format pytest -o test_case.py {BUILD}"),
     ("`mutate -n 5`", "bodies", BODIES, "mutate {n}.spvasm -n 5 --out mutants"),
     ("`generate`", "files", FILES, "generate --lang spirv-kernel -n {n} -j1"),
     ("`model`", "files", FILES, "model litmus-{n}/* -j1"),
@@ -114,17 +115,17 @@ def show(title: str, unit: str, sizes: Sequence[int], seconds: Sequence[float]) 
     print(f"| {' | '.join([title, sized, *cells])} |", flush=True)
 
 
-def main(word: str = "") -> None:
+def main(pattern: str = "") -> None:
     print("| What | Sizes | Small | Usual | Ten times |\n| --- | --- | --- | --- | --- |")
-    if not word:
+    if re.search(pattern, "--help"):
         helps = [min(command(f"{name} --help") for _ in range(3)) for name in ("", *COMMANDS)]
         show("`--help`, the slowest command", "", (1,), [max(helps)])
     prepare()
     for title, unit, sizes, line in ROWS:
-        if word in title:
+        if re.search(pattern, title):
             show(title, unit, sizes, [command(line.format(n=size)) for size in sizes])
     for title, unit, sizes, work in api_rows():
-        if word in title:
+        if re.search(pattern, title):
             show(title, unit, sizes, [cpu(lambda size=size, work=work: work(size)) for size in sizes])
 
 

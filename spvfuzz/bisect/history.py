@@ -12,8 +12,11 @@ from spvfuzz.cases.case import Case, Shown
 from spvfuzz.errors import InputError, SetupError
 from spvfuzz.judge.check import Judge
 from spvfuzz.judge.finding import Finding
+from spvfuzz.judge.oracle import Oracle
 from spvfuzz.judge.routes import Route, bare, parse_route
 from spvfuzz.parallel import in_order
+from spvfuzz.reference.options import Options
+from spvfuzz.tools.driver import Driver
 
 # `unusable`: it cannot be installed, fails a trivial case, or does not fit the route.
 Standing = State | Literal["unusable"]
@@ -71,6 +74,29 @@ class Bisection:
         }
 
 
+class _OneCaseJudge(Judge):
+    """What a case should compute is the same for every release, and only one of them is asked for its pass."""
+
+    names_passes = False
+    _known: tuple[Case, Oracle] | None = None
+
+    def consult(self, case: Case, max_steps: int = Options.max_steps) -> Oracle:
+        if not self._known or self._known[0] != case:
+            self._known = case, super().consult(case, max_steps)
+        return self._known[1]
+
+
+def _told_apart(finding: Finding, tried: Tried) -> Tried:
+    """A large case may meet two faults that both give wrong values. They are two if no wrong element is shared."""
+    ours, theirs = (
+        {(launch, wrong.arg, wrong.element) for launch, wrong in each.differences} if each else set()
+        for each in (finding, tried.finding)
+    )
+    if tried.state == "bad" and ours and theirs and ours.isdisjoint(theirs):
+        return replace(tried, state="different", note=f"other elements are wrong: {tried.note}")
+    return tried
+
+
 @dataclass(frozen=True)
 class Sweep:
     """How releases are tried."""
@@ -120,7 +146,10 @@ class Sweep:
         toolbox = self.judge.toolbox
         spec = next(spec for spec in route.specs if bare(spec) == name)
         releases = candidates(toolbox, name, self.scope) or [Candidate(toolbox.get(spec).version, spec)]
-        return Bisection(name, self.each(finding.case, [route], finding.shown, releases, fixed), finding)
+        brisk = replace(self, judge=_OneCaseJudge(toolbox, self.judge.limits))
+        tried = brisk.each(finding.case, [route], finding.shown, releases, fixed)
+        steady = not issubclass(toolbox.kind(route.specs[-1]), Driver)
+        return Bisection(name, tuple(_told_apart(finding, each) if steady else each for each in tried), finding)
 
 
 def route_of(finding: Finding) -> Route:

@@ -57,6 +57,8 @@ class Result:
 
 
 class Judge:
+    names_passes = True  # which takes several more runs for each finding
+
     def __init__(self, toolbox: Toolbox, limits: Limits | None = None) -> None:
         self.toolbox = toolbox
         self.limits = limits or Limits()
@@ -149,6 +151,7 @@ class Judge:
     def along(self, oracle: Oracle, routes: Sequence[Route], trusting_ir: bool = False) -> Result:
         plans = [(route, stages) for route in routes for stages in self._variants(route, oracle.case)]
         walk = Walk(self.toolbox, self.limits, oracle, trusting=trusting_ir)
+        walk.names_passes = self.names_passes
         points = [walk.follow(stages) for _, stages in plans]
         unblamed = walk.has_trusted and any(point.status == Kind.WRONG_RESULT for point in points)
         if (wider := _with_disputed_groups(oracle, points)) is not oracle or unblamed:

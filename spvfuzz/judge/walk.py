@@ -78,6 +78,7 @@ class Walk:
         A `trusting` one does not interpret IR that is about to become SPIR-V, so it cannot blame a wrong result.
         """
         self._hasty, self._trusting, self.has_trusted = hasty, trusting, False
+        self.names_passes = True
         self.toolbox, self.limits, self.oracle = toolbox, limits, oracle
         self.case = oracle.case
         self.env = str(self.case.target_env)
@@ -120,7 +121,7 @@ class Walk:
             inner = self._in_translator(before)
             if inner and (inner.kind is Kind.WRONG_RESULT) == (point.finding.kind is Kind.WRONG_RESULT):
                 return replace(point, finding=inner, status=inner.kind, note=f"{point.note} (as llvm-spirv -r alone)")
-        if tool.has_passes and point.finding.kind is not Kind.HANG:
+        if tool.has_passes and self.names_passes and point.finding.kind is not Kind.HANG:
             return replace(
                 point, finding=replace(point.finding, culprit=self._culprit(before, tool, flags, point.finding))
             )

@@ -4,7 +4,7 @@ import sys
 from dataclasses import replace
 
 import pytest
-from support import KNOWN_BUGS, rewriting_optimiser, script
+from support import KNOWN_BUGS, buffer, kernel, launch, rewriting_optimiser, script
 
 from spvfuzz.bisect import history, search
 from spvfuzz.bisect.cause import find_cause
@@ -84,6 +84,20 @@ def test_a_fault_that_comes_back_and_releases_that_cannot_be_judged(tmp_path, mo
     assert (record["bad"], record["good"], [*record["different"]]) == (["1", "5"], ["2"], ["3"])
     assert [*record["unusable"]] == ["4", "6"]
     assert answer.changes == ["fixed after 1, by 2", "introduced after 2, by 5"]
+
+
+def test_wrong_values_elsewhere_are_another_fault(tmp_path, monkeypatch):
+    body = "%q = OpUDiv %t %a %b  OpStore %pa %q  %r = OpIMul %t %a %b"
+    case = Case(Language.SPIRV, kernel(body), (launch(1, *(buffer("uint", [n]) for n in (0, 6, 3))),))
+    builds = {}
+    for label, sed in {"a": "s/OpUDiv/OpUMod/", "b": "s/OpIMul/OpIAdd/", "c": "s/OpUDiv|OpIMul/OpISub/"}.items():
+        (tmp_path / label).mkdir()
+        builds[f"spirv-opt@{label}"] = rewriting_optimiser(tmp_path / label, sed)
+    monkeypatch.setattr(history, "candidates", lambda *_: [Candidate(spec[-1], spec) for spec in builds])
+    with Toolbox(builds) as toolbox:
+        judge = Judge(toolbox)
+        answer = bisect_finding(judge, check_case(judge, case, Request(routes=["spirv-opt@a"])).findings[0])
+    assert [each.state for each in answer.tried] == ["bad", "different", "bad"]
 
 
 def test_a_neighbour_that_is_open_follows_and_one_that_is_pinned_does_not(judge):
