@@ -33,13 +33,13 @@ _WITNESSES = (
     ("rusticl", ""),
     ("intel", ""),
 )
-_FROM_BITCODE = """import launcher, pyopencl, run_opencl, sys
+_FROM_BITCODE = """import launcher, pyopencl, run_opencl
 def build(context, program, options, spec):
     return pyopencl.Program(context, context.devices, [program]).build()._get_prg()
 run_opencl.build = build
-launcher.check(run_opencl.run, run_opencl.explain, *sys.argv[1:])
+launcher.main(run_opencl.run, list, run_opencl.explain)
 """
-_OCLGRIND_REPORT = "Invalid|Uninit|race|diverg|FATAL"
+_OCLGRIND_REPORT = "Invalid|Uninit|data race|diverg|FATAL"
 
 
 def _commands(judge: Judge, finding: Finding, name: str, folder: Path) -> list[str]:
@@ -134,6 +134,6 @@ def on_oclgrind(judge: Judge, path: Path) -> str:
         )
         if report := re.search(f".*({_OCLGRIND_REPORT}).*", ran.stderr):
             return report[0]
-        if ran.returncode in (0, 1):
-            return f"clean with {checks}" if ran.returncode == 0 else f"differs: {ran.stdout}{ran.stderr}"[:200]
-    return "Oclgrind crashes"
+        if ran.returncode == 0 or ran.stdout:
+            return f"no report with {checks}; {' '.join(ran.stdout.split())[:200]}"
+    return f"it cannot run it: {ran.stderr.strip()[-200:]}"

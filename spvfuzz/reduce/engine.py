@@ -78,7 +78,7 @@ class Run:
     ) -> Problem:
         self.effort.looks_ahead = language != "llvm"  # whose pass talks to another program
         with pose(start, test, weigh, self.effort, None if recipe.retry else PARTS.get(language)) as problem:
-            with self._stoppable():
+            with self.stoppable():
                 if known:
                     problem.assume(known)
                 if known or problem.confirm(recipe.trials):
@@ -88,7 +88,7 @@ class Run:
     def _last_good(self, trail: list[Any], test: Callable[[Any], Any], known: Any) -> tuple[Any, Any]:
         """By halving, from a look at the last. `known` is of the first. It takes no notice of the deadline."""
         good, bad, at = 0 if known else -1, len(trail), len(trail) - 1
-        with self._stoppable():
+        with self.stoppable():
             while good < at < bad:
                 for _ in range(self.effort.tries):
                     self.effort.calls += 1
@@ -99,7 +99,8 @@ class Run:
         return trail[max(good, 0)], known
 
     @contextmanager
-    def _stoppable(self) -> Iterator[None]:
+    def stoppable(self) -> Iterator[None]:
+        """The deadline and Ctrl-C end the block, and are noted."""
         try:
             yield
         except (OutOfTimeError, KeyboardInterrupt) as cut:

@@ -1,4 +1,4 @@
-"""Reduces a finding. The judge is the test, so the result has the same kind, tool and signature, and stays defined."""
+"""Reduces a finding. The judge has the last word, so the result has the same signature, and is defined if it runs."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -107,18 +107,22 @@ def _reduce(run: Run, judge: Judge, finding: Finding, generated: Generated | Non
         start = _start(judge, finding)
         return run.shrink(start, "litmus", lambda case: judge.reproduces(finding, case), litmus.weigh)[1] or finding
     best = finding
-    if generated:
-        best = _reduce_tree(run, judge, finding, generated) or finding
-    if not run.complete or not run.effort.rate:
-        return best
-    case = _start(judge, best)
-    recipe = run.recipe
+    with run.stoppable():
+        if generated:
+            best = _reduce_tree(run, judge, finding, generated) or finding
+        if run.complete and run.effort.rate:
+            best = _reduce_program(run, judge, finding, best, bool(generated))
+    return best
+
+
+def _reduce_program(run: Run, judge: Judge, finding: Finding, best: Finding, was_tree: bool) -> Finding:
+    case, recipe = _start(judge, best), run.recipe
     if case.twin:
         # Text that is edited has no twin, and is judged by clang -O0, as the saved case will be.
         run.effort.calls += 1
         if plain := judge.reproduces(finding, replace(case, twin=None)):
             best, case = plain, _start(judge, plain)
-            recipe = msgspec.structs.replace(recipe, c=recipe.printed or recipe.c) if generated else recipe
+            recipe = msgspec.structs.replace(recipe, c=recipe.printed or recipe.c) if was_tree else recipe
         else:
             recipe = msgspec.structs.replace(recipe, c=Plan(first=("route", "flags")))
     tests = Tests(judge, finding, cache(lambda: step_limit(judge.consult(case).outcomes)))
@@ -157,7 +161,5 @@ def _reduce_tree(run: Run, judge: Judge, finding: Finding, generated: Generated)
     if generated.case.twin is None:  # the passes for modules take it from there in fewer calls
         recipe = msgspec.structs.replace(recipe, tree=Plan(recipe.tree.first))
     known = finding if recipe.trials == 1 else None
-    quick = tests.quick(setting)
-    return run.shrink(prune(generated.kernel), "tree", by(tests.full), edits.weigh, known, recipe, quick and by(quick))[
-        1
-    ]
+    start, quick = prune(generated.kernel), tests.quick(setting)
+    return run.shrink(start, "tree", by(tests.full), edits.weigh, known, recipe, quick and by(quick))[1]

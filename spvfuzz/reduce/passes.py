@@ -57,7 +57,7 @@ PASSES: Mapping[str, Mapping[str, Pass]] = {
         "first-wrong": guided.first_wrong,
         "isolate": guided.isolate,
         "taken": patching(guided.taken),
-        "values": patching(guided.known_values),
+        "values": guided.for_wrong_results(patching(guided.known_values)),
         "echoes": patching(guided.echoes),
         "cuts": guided.cuts,
         "unused": patching(code.unused),

@@ -23,8 +23,9 @@ _RATE_TRIALS = 20
 _MISS_CHANCE = 0.05  # of a flaky fault that a candidate still has
 _MOST_TRIES = 20
 _MOST_RECALLED = 3000  # in size; telling what an edit changed would take longer than it saves
-_LONGEST_TRAIL = 32
-_LONG_RUN = 4
+_LONGEST_TRAIL = 32  # cases
+_LONG_RUN = 4  # of failures
+_MOST_GUESSES = 4  # in a row: a job that looks further ahead is nearly always wasted
 _FEW = 3  # halving so few edits costs more calls than trying each
 
 
@@ -106,6 +107,7 @@ class Problem(Generic[T]):
         self._best_parts: Counter[Hashable] | None = None
         self._failed_changes: dict[int, int] = {}  # each with the size of the case that it was made to
         self._luck = 0.5  # the share of late answers that were yes
+        self._have_asked: set[str] = set()
         self._owner = os.getpid()
         self.trail = [start]  # earlier best cases, the oldest first
 
@@ -139,7 +141,10 @@ class Problem(Generic[T]):
 
     def _answers(self, candidates: Sequence[T], tries: int) -> Iterator[Any]:
         effort = self.effort
-        likely = (1, self.evidence if self._luck > 0.5 else None) if effort.looks_ahead else None
+        # The first thing that a pass ever tries mostly works.
+        hopeful = self._luck > 0.6 or self.turn.name not in self._have_asked
+        self._have_asked.add(self.turn.name)
+        likely = (1, (self.evidence or True) if hopeful else None) if effort.looks_ahead else None
         for calls, answer in self._ask([(candidate, tries) for candidate in candidates], likely):
             effort.calls += calls
             self._luck += (bool(answer) - self._luck) / 4
@@ -286,5 +291,5 @@ def pose(
                 return calls, answer
         return tries, None
 
-    with workers(work, effort.jobs, effort.deadline) as ask:
+    with workers(work, min(effort.jobs, max(_MOST_GUESSES, 2 * effort.batch)), effort.deadline) as ask:
         yield Problem(start, weigh, effort, ask, parts)

@@ -1,7 +1,7 @@
 """The tests for a finding: the judge's, and a quick one that asks the cheapest question first."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from spvfuzz.cases.case import Case, Language
@@ -39,6 +39,7 @@ class Tests:
     judge: Judge
     finding: Finding
     steps: Callable[[], int]  # that the reference may take
+    _harmless: dict[int, int] = field(default_factory=dict)  # hashes: what a front end made, and of which source
 
     def _wanted(self, case: Case) -> Finding:
         return replace(self.finding, reference="unsupported") if has_no_kernel(case) else self.finding
@@ -80,10 +81,9 @@ class Tests:
 
     def _is_invalid(self, case: Case) -> bool:
         assert isinstance(case.program, Module)
+        toolbox, limits = self.judge.toolbox, self.judge.limits
         try:
-            return (
-                objection(self.judge.toolbox, encode(case.program), case, str(case.target_env), self.judge.limits) != ""
-            )
+            return objection(toolbox, encode(case.program), case, str(case.target_env), limits) != ""
         except (InputError, UnsupportedError):
             return True
 
@@ -98,18 +98,29 @@ class Tests:
             return None
         return oracle if oracle.status in ("ok", self._wanted(case).reference) else None
 
-    def _walk(self, oracle: Oracle, symbols: bool) -> Finding | None:
-        walk = Walk(self.judge.toolbox, replace(self.judge.limits, symbols=symbols), oracle, hasty=True)
+    def _failure(self, case: Case) -> Finding | None:
+        """An optimising front end makes the same of many candidates, and if that showed nothing it is not run again."""
+        module, limits = case.program if isinstance(case.program, Module) else None, self.judge.limits
+        oracle = Oracle(case, "unsupported", module=module)
+        walk, stages = Walk(self.judge.toolbox, replace(limits, symbols=False), oracle, hasty=True), self._stages(case)
         try:
-            return walk.follow(self._stages(oracle.case)).finding
+            compiled = None if module or len(stages) < 2 else walk.follow(stages[:1], stages[1][0].name).artifact
+            made, source = hash((compiled, *stages)), hash(case.program if compiled else None)
+            if self._harmless.get(made, source) != source:  # the same source again is a retry of a flaky fault
+                return None
+            if not (found := walk.follow(stages).finding) and compiled:
+                self._harmless[made] = source
+            elif found:
+                self._harmless.pop(made, None)
+            return found
         except (InputError, UnsupportedError):
             return None
 
-    def _failure(self, case: Case) -> Finding | None:
-        module = case.program if isinstance(case.program, Module) else None
-        return self._walk(Oracle(case, "unsupported", module=module), symbols=False)
-
     def _reference_first(self, case: Case, outcome: Outcome | None = None) -> Finding | None:
         oracle = self._consulted(case, outcome) if self._stages(case) else None
-        found = oracle and self._walk(oracle, symbols=True)
+        try:
+            walk = oracle and Walk(self.judge.toolbox, self.judge.limits, oracle, hasty=True)
+            found = walk and walk.follow(self._stages(case)).finding
+        except (InputError, UnsupportedError):
+            return None
         return same_among(self.finding, [found]) if found else None

@@ -63,6 +63,7 @@ class _Pool:
         self._scout: tuple[int, Connection] | None = None
         self._report: Connection | None = None  # set in a scout, with how many items it has yet to report
         self._wanted = 0
+        self._owner = os.getpid()
 
     def map(self, items: Sequence[Any], likely: Any) -> Iterator[Any]:
         if self._report:
@@ -151,7 +152,7 @@ class _Pool:
             line.close()
 
     def close(self) -> None:
-        if self._report:  # a scout must not outlive the problem, however that ends
+        if os.getpid() != self._owner:  # a scout must not outlive the problem, however that ends
             os._exit(0)
         self._recall_scout()
         for line, worker in self._workers.items():

@@ -140,7 +140,7 @@ def try_edits(problem: Problem[Case], edits: Iterable[Edit], *, singly: bool = F
 
     def apply(chosen: Sequence[Edit]) -> Case | None:
         text = editor.apply(chosen, sweep)
-        return None if text is None else with_text(case, text)
+        return with_text(case, text) if text and not text.isspace() else None
 
     problem.search(list(edits), apply, singly=singly)
 

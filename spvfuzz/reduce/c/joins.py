@@ -112,7 +112,7 @@ def hoisted(editor: Editor) -> Iterator[Edit]:
         if function.uses or not definition or opener not in editor.closers:
             continue
         span, closer = editor.span(definition), editor.closers[opener]
-        if editor.tokens[span.start] in KERNEL_WORDS or editor.token(opener + 1) == "void":
+        if KERNEL_WORDS.intersection(editor.tokens[span.start : opener]) or editor.token(opener + 1) == "void":
             continue
         for symbol in editor.named("variable"):
             declarator = symbol.nodes[-1]

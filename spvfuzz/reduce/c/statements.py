@@ -59,7 +59,7 @@ def bodies(problem: Problem[Case]) -> None:
                 value = ("(", editor.span(result), "){0}")
             leave = () if _is_void(editor, function) else ("return", *value, ";")
             edits.append(replacing(editor.span(body), "{", *leave, "}"))
-    try_edits(problem, edits)
+    try_edits(problem, edits if len(edits) > 1 else ())  # `statements` starts by emptying the only one
 
 
 def deletion(editor: Editor, node: Node) -> Edit | None:
@@ -199,6 +199,18 @@ def _only_a_deletion(node: Node) -> bool:
     return node.type == "assignment_expression" and bool(node.parent and node.parent.type == "expression_statement")
 
 
+def _zero_would_not_do(node: Node) -> bool:
+    """Whether it is a condition, a divisor or a factor. Elsewhere a one seldom works where a zero did not."""
+    while node.parent and node.parent.type in ("parenthesized_expression", "condition_clause"):
+        node = node.parent
+    if not node.parent:
+        return False
+    operator = node.parent.child_by_field_name("operator")
+    is_right = node == node.parent.child_by_field_name("right")
+    scales = bool(operator and is_right and operator.type.rstrip("=") in ("/", "%", "*", "<<", ">>", "&", "&&"))
+    return scales or node == node.parent.child_by_field_name("condition")
+
+
 def operands(problem: Problem[Case]) -> None:
     """Replace an expression by one of its operands, or by a number."""
     editor, edits, must_run = editor_of(problem), [], is_wrong_result(problem)
@@ -216,7 +228,7 @@ def operands(problem: Problem[Case]) -> None:
                 is_array and must_run
             ):
                 edits.append(keeping(span, editor.span(part), *sides))
-        numbers = ("1",) if node.type != "identifier" else ("0", "1") if span.start in rare else ()
+        numbers = ["0"] * (node.type == "identifier" and span.start in rare) + ["1"] * _zero_would_not_do(node)
         edits += filter(None, (number_for(editor, node, number) for number in numbers))
     try_edits(problem, edits, singly=True)
 

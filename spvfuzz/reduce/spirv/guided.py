@@ -1,7 +1,7 @@
 """Passes that use what the reference saw: the value of each instruction, the branches taken, and the wrong outputs."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -164,6 +164,13 @@ def steady(trace: Trace, id: Id) -> tuple[int, ...] | None:
         return None
     rows = (tall(value.data, len(mask))[mask[:, 0]] for value, mask in history if len(value.data) > 1)
     return seen.pop() if all((part == part[0]).all() for part in rows) else None
+
+
+def for_wrong_results(run: Callable[[Problem[Case]], None]) -> Callable[[Problem[Case]], None]:
+    """Other faults seldom depend on a value, and `zeros` and `cuts` serve them in fewer calls."""
+    return lambda problem: (
+        None if isinstance(problem.evidence, Finding) and not is_wrong_result(problem) else run(problem)
+    )
 
 
 def known_values(editor: Editor) -> Iterator[Patch]:
