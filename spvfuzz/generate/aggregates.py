@@ -1,5 +1,7 @@
 """Productions for structs, unions and arrays, in variables, at program scope and in buffers."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from spvfuzz.generate.computing import assign, declare
@@ -8,9 +10,24 @@ from spvfuzz.generate.expressions import condition, constant_of, expression, ind
 from spvfuzz.generate.outputs import observe, observe_parts
 from spvfuzz.generate.places import Use, descend, needs_memory, reachable, roots
 from spvfuzz.generate.productions import in_kernel, production
-from spvfuzz.kernel.build import address, member
+from spvfuzz.kernel.build import address, member, op
 from spvfuzz.kernel.layout import ITEM
-from spvfuzz.kernel.tree import Assign, Compose, Expr, Index, Op, Slot, Var, Zero, in_memory
+from spvfuzz.kernel.operations.conversions import convert
+from spvfuzz.kernel.tree import (
+    Assign,
+    Block,
+    Compose,
+    Declare,
+    Expr,
+    Index,
+    Loop,
+    Op,
+    Slot,
+    Var,
+    Zero,
+    const,
+    in_memory,
+)
 from spvfuzz.kernel.types import UINT, Array, Num, Pointer, Space, Struct, Type, holds_pointer, offsets, parts, size
 
 
@@ -86,6 +103,30 @@ def union(context: Context) -> None:
 @production(4, "arrays")
 def array(context: Context) -> None:
     _declare_and_use(context, Array(_member_type(context, 1, plain=False), context.choices.between(2, 4)))
+
+
+def _over(context: Context, rounds: Expr, write: Callable[[Var], Assign]) -> None:
+    counter = Var(UINT, context.name("i"))
+    start, step = Declare(counter, const(UINT, 0)), Assign(counter, op("add", counter, 1))
+    context.add(Loop(start, op("lt", counter, rounds), step, Block((write(counter),))))
+
+
+@production(4, "long-arrays", "arrays", "loops", fits=lambda scope: not scope.loops)
+def long_array(context: Context) -> None:
+    """Compilers make block copies of these, and vectors that are longer than any in the language."""
+    choices = context.choices
+    integers = [type for type in context.menu.scalars if type.is_int and not type.is_bit_int]
+    element, count = choices.pick(integers), choices.pick((8, 16, 20, 32, 48))
+    type = Array(element, count)
+    cells = context.hidden(Zero(type) if choices.chance(0.2) else constant_of(context, type), Space.PRIVATE)
+    rounds = context.named(index(context, count)) if choices.chance(0.25) else const(UINT, count)
+    if choices.chance(0.4):
+        value, name = context.named(expression(context, element, 0)), choices.pick(("add", "xor", "mul"))
+        _over(context, rounds, lambda at: Assign(Index(element, cells, at), op(name, convert(at, element), value)))
+    context.add(Assign(Index(element, cells, index(context, count)), expression(context, element, 0)))
+    wide, fold = choices.pick(integers), choices.pick(("add", "add", "xor"))
+    total = context.declare(expression(context, wide, 0))
+    _over(context, rounds, lambda at: Assign(total, op(fold, total, convert(Index(element, cells, at), wide))))
 
 
 def _some_number(context: Context, place: Expr, use: Use = Use.READ) -> Expr:

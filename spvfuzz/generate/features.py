@@ -38,6 +38,7 @@ _TYPES = {
     "matrices": Feature("matrices and their products", 0.5, "v"),
     "structs": Feature("structs, also nested", 0.7),
     "arrays": Feature("arrays, with fixed and computed indices", 0.7),
+    "long-arrays": Feature("arrays of 8 to 48, filled and summed in loops that can be vectorised", 0.3),
     "packed-structs": Feature("packed structs", 0.45, "ck"),
     "unions": Feature("unions, read through another member than was written", 0.3, "ck"),
 }
@@ -100,6 +101,7 @@ _MEMORY = {
     "pointer-parameters": Feature("pointers passed to functions"),
     "pointers": Feature("pointers as values", 0.7, "ck"),
     "pointer-in-variable": Feature("pointers kept in memory, in structs, and behind other pointers", 0.5, "ck"),
+    "pointer-tables": Feature("arrays of pointers, in up to three dimensions and partly null", 0.3, "ck"),
     "pointer-arithmetic": Feature("stepping a pointer through an array", 0.5, "ck"),
     "pointer-casts": Feature("an object reached as bytes, with the other sign, or by component", 0.4, "ck"),
     "pointer-integers": Feature("pointers converted to integers and back", 0.25, "ck"),

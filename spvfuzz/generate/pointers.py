@@ -9,8 +9,23 @@ from spvfuzz.generate.places import Use, descend, reachable, roots
 from spvfuzz.generate.productions import in_kernel, production
 from spvfuzz.kernel.build import address, deref, member, op, when
 from spvfuzz.kernel.operations.conversions import convert
-from spvfuzz.kernel.tree import Assign, Conditional, Do, Expr, Index, Op, Var, Zero, const
-from spvfuzz.kernel.types import BOOL, FLOAT, HALF, INT, UCHAR, UINT, VOID, Array, Num, Pointer, Space, Type, size
+from spvfuzz.kernel.tree import Assign, Compose, Conditional, Do, Expr, Index, Op, Var, Zero, const
+from spvfuzz.kernel.types import (
+    BOOL,
+    FLOAT,
+    HALF,
+    INT,
+    UCHAR,
+    UINT,
+    VOID,
+    Array,
+    Num,
+    Pointer,
+    Space,
+    Type,
+    parts,
+    size,
+)
 from spvfuzz.spirv.opencl_c import ROUNDING_SUFFIXES
 
 
@@ -62,6 +77,34 @@ def null_pointer(context: Context) -> None:
     var = context.hidden(Conditional(type, condition(context), pointer(context, type), Zero(type)))
     value = expression(context, type.pointee, 1)
     context.add(when(Op(BOOL, "pointer_ne", (var, Zero(type))), Assign(deref(var), value)))
+
+
+@production(4, "pointer-tables", "pointers", "pointer-in-variable")
+def pointer_table(context: Context) -> None:
+    """A cell is followed only after it was written, or compared with null."""
+    choices = context.choices
+    pointee = choices.pick(context.storable)
+    element = Pointer(pointee, Space.GENERIC if context.maybe("generic-pointers") else Space.PRIVATE)
+    targets = [context.named(pointer(context, element)) for _ in range(2)]
+    nulls = choices.pick((0.2, 0.6, 1)) * ("null-constants" in context.features)
+    type: Type = element
+    for _ in range(choices.between(1, 3)):
+        type = Array(type, choices.between(1, 4))
+
+    def filled(type: Type) -> Expr:
+        if choices.chance(nulls / 3 if parts(type) else nulls):
+            return Zero(type)
+        return Compose(type, tuple(map(filled, parts(type)))) if parts(type) else choices.pick(targets)
+
+    def cell() -> Expr:
+        return descend(context, table, element, Use.READ, lambda context, bound: context.named(index(context, bound)))
+
+    table = context.hidden(filled(type), Space.PRIVATE)
+    context.add(Assign(written := cell(), choices.pick(targets)))
+    _use(context, deref(written))
+    if "pointer-comparisons" in context.features:
+        found, value = context.hidden(cell()), expression(context, pointee, 1)
+        context.add(when(Op(BOOL, "pointer_ne", (found, Zero(element))), Assign(deref(found), value)))
 
 
 def _array(context: Context, element: Num, count: int) -> Var:
