@@ -112,9 +112,10 @@ def main() -> None:
             (folder / file).write_text(text)
             (folder / file).chmod(0o755)
         (folder / "tmp").mkdir()
+        command = [sys.executable, "-m", "spvfuzz", "fuzz", "kills.toml", "-j2", "--out=out", f"--seed={options.seed}"]
         for _ in range(options.kills):
             campaign = psutil.Popen(
-                [sys.executable, "-m", "spvfuzz", "fuzz", "kills.toml", "-j2", "--out=out", f"--seed={options.seed}"],
+                command,
                 cwd=folder,
                 env=os.environ | {"TMPDIR": str(folder / "tmp")},
                 stdout=subprocess.DEVNULL,
@@ -133,6 +134,11 @@ def main() -> None:
             faults += [f"{name} is still running" for name in survivors()]
             faults += audit(folder / "out", ids)
             faults += [f"{path.name} is left in scratch" for path in (folder / "tmp").iterdir()]
+        # Every failure that was ever seen has to become a finding, once a run is left in peace.
+        with reading(folder / "out") as store:
+            ids.update(id for (id,) in store.query("SELECT id FROM buckets WHERE id NOT LIKE '%~%'"))
+        subprocess.run([*command, "--cases=1", "--no-reduce"], cwd=folder, capture_output=True)
+        faults += [f"{name} is still running" for name in survivors()] + audit(folder / "out", ids)
         seen = (folder / "seen").read_text().splitlines()
         faults += [f"{len(seen) - len(set(seen))} cases were run twice"] * (len(seen) != len(set(seen)))
         with reading(folder / "out") as store:
