@@ -9,7 +9,8 @@ the results and results.jsonl, which has the size against CPU time of each run u
 there is not repeated, unless --again names it, so a peer need run only once. CPU time is that of all the reducer's
 processes, with one job.
 
---speed-up times spvfuzz by the clock with one job and with two, and needs two idle cores.
+--speed-up times spvfuzz by the clock with one job and with two, on its own and under the scripts that OUT has. It needs
+two idle cores.
 """
 
 import argparse
@@ -45,6 +46,7 @@ from spvfuzz.tools.toolbox import Toolbox
 Record = dict[str, Any]
 _RUNS = ("own", "script", "peer")
 _LONG = 5  # seconds with one job; a shorter reduction is mostly start-up
+_BRIEF = 15  # CPU seconds; --speed-up leaves out the runs under a script that took longer
 
 
 def _usage(root: psutil.Process) -> tuple[float, int]:
@@ -173,22 +175,34 @@ def _report(records: list[Record]) -> None:
             print(f"{record['name']}: reference {own['reference']}; Oclgrind: {own['oclgrind']}")
 
 
-def _speed_up(faults: list[list[str]], out: Path) -> None:
+def _speed_up(title: str, runs: dict[str, list[Any]], out: Path) -> None:
+    """Each run is a file and its options."""
     times = []
-    for file, *options in faults:
-        name, seconds, texts = Path(file).name, [], set()
+    for name, (file, *options) in runs.items():
+        seconds, results = [], set()
         for jobs in (1, 2):
-            result = out / f"{jobs}-jobs-{re.sub(r'[.]spv$', '.spvasm', name)}"
+            result = out / f"{title}-{jobs}-jobs{Path(file).suffix}"
             started = time.monotonic()
-            subprocess.run(_ours(Path(file), result, *options, jobs=jobs), capture_output=True, check=True)
+            subprocess.run(_ours(file, result, *options, jobs=jobs), capture_output=True, check=True)
             seconds.append(time.monotonic() - started)
-            texts.add(result.read_text())
+            results.add(result.read_bytes())
         times.append(seconds)
-        same = "the same result" if len(texts) == 1 else "ANOTHER RESULT"
+        same = "the same result" if len(results) == 1 else "ANOTHER RESULT"
         print(f"{name}: {seconds[0]:.1f} s and {seconds[1]:.1f} s, {seconds[0] / seconds[1]:.2f}x, {same}", flush=True)
-    for title, least in (("all", 0), (f"over {_LONG} s", _LONG)):
+    for which, least in (("all", 0), (f"over {_LONG} s", _LONG)):
         if ratios := [one / two for one, two in times if one > least]:
-            print(f"two jobs are {statistics.geometric_mean(ratios):.2f}x as fast ({title}: {len(ratios)} faults)")
+            mean = statistics.geometric_mean(ratios)
+            print(f"{title}: two jobs are {mean:.2f}x as fast ({which}: {len(ratios)} faults)")
+
+
+def _speed_ups(faults: list[list[str]], records: dict[str, Record], out: Path) -> None:
+    own = {Path(words[0]).name: words for words in faults}
+    brief = [name for name in own if records.get(name, {}).get("script", {}).get("cpu", _BRIEF) < _BRIEF]
+    _speed_up("own", own, out)
+    scripted = {
+        name: [next((out / name / "script").glob("case.*")).name, "--test", out / name / "test.sh"] for name in brief
+    }
+    _speed_up("script", {name: [out / name / file, *rest] for name, (file, *rest) in scripted.items()}, out)
 
 
 def main() -> None:
@@ -202,14 +216,14 @@ def main() -> None:
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
     faults = [shlex.split(line) for line in options.faults.read_text().splitlines() if line.strip()]
-    if options.speed_up:
-        _speed_up(faults, options.out)
-        return
     results = options.out / "results.jsonl"
     results.touch()
     records: dict[str, Record] = {}
     for record in map(json.loads, results.read_text().splitlines()):
         records.setdefault(record["name"], {}).update(record)
+    if options.speed_up:
+        _speed_ups(faults, records, options.out)
+        return
     with Toolbox() as toolbox, results.open("a") as log:
         for words in faults:
             record = records.setdefault(name := Path(words[0]).name, {"name": name})
