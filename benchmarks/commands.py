@@ -92,7 +92,7 @@ def api_rows() -> list[tuple[str, str, Sequence[int], Callable[[int], object]]]:
     small, flags = spvfuzz.load("saved.spvasm"), {"spirv-opt": "--compact-ids"}
 
     def has_xor(case: spvfuzz.Case) -> bool:
-        return "OpBitwiseXor" in spvfuzz.text(case)
+        return b"\xc6\x00\x05\x00" in spvfuzz.binary(case)  # OpBitwiseXor
 
     return [
         ("`spvfuzz.load`", "bodies", BODIES, lambda n: spvfuzz.load(f"{n}.spvasm")),
