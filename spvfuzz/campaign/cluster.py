@@ -34,6 +34,7 @@ except ImportError:
 
 _ROLL_CALL_EVERY = 1.0  # seconds
 _MOST_LOSSES = 3  # of one task, which may be what kills its workers
+_NOISY = ("distributed", "distributed.client")  # what they log as a failure is raised too
 _log = logging.getLogger(__name__)
 
 
@@ -83,8 +84,9 @@ class Cluster(Pool):
         self._losses: Counter[int] = Counter()
         self._client: Any = None
         self._roll_call: asyncio.Task[None] | None = None
-        self._noise = logging.getLogger("distributed").level
-        logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)  # each failure is raised too
+        self._levels = {logger: logger.level for logger in map(logging.getLogger, _NOISY)}
+        for logger in self._levels:
+            logger.setLevel(logging.CRITICAL + 1)
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="dask", daemon=True)
         self._thread.start()
@@ -173,6 +175,8 @@ class Cluster(Pool):
             self._join(site := Site(link.address, link.threads, offer, self._gpu_jobs))
             _log.info("%s has joined with %d threads. %s", link.address, link.threads, " ".join(offer.lacks))
             yield site, None, offer
+            if offer.lacks:
+                yield None, None, Notice(f"a stream on {link.address}: {offer.lacks[0]}")
             return
         self._refused.add(link.address)
         message = f"the worker {link.address} cannot take part: {offer}"
@@ -224,4 +228,5 @@ class Cluster(Pool):
         self._wait_for(self._disconnect())
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
-        logging.getLogger("distributed").setLevel(self._noise)
+        for logger, level in self._levels.items():
+            logger.setLevel(level)
