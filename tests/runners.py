@@ -68,7 +68,7 @@ def written(material, format, folder):
 
 
 def _run(argv, path, env):
-    return subprocess.run(argv, cwd=path.parent, env=env, capture_output=True, text=True, errors="replace")
+    return subprocess.run(argv, cwd=path.parent, env=env, capture_output=True, text=True, errors="replace", timeout=300)
 
 
 def _colour(done, green, red):

@@ -72,7 +72,10 @@ def command(
         scope = None if releases == "none" else releases
         chosen, fixture = formats.export([replace(each, releases=scope, jobs=jobs) for each in materials], format)
 
-    notes = [chosen.title if chosen.found else "no route shows a fault, so this test passes today", fixture.usage]
+    notes = [
+        chosen.title if chosen.found else "no route shows a fault; the test asserts what the case should do",
+        fixture.usage,
+    ]
     notes += [
         f"the case also shows {each.title}; --route picks one" for each in materials if each.found is not chosen.found
     ]
@@ -82,7 +85,7 @@ def command(
     else:
         sys.stdout.buffer.write(fixture.text.encode(errors="replace"))
     for note in filter(None, notes):
-        print(f"{out or format}: {note}", file=sys.stderr)
+        print(f"{out or 'spvfuzz'}: {note}", file=sys.stderr)
     if as_json:
         finding = chosen.found and chosen.found.record(str(subject.path.absolute()))
         print(json.dumps({"file": str(target), "format": format, "out": str(out), "finding": finding}))

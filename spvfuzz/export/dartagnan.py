@@ -1,5 +1,6 @@
 """The `dartagnan` format: a file that Dartagnan reads, with the answer that it should give."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from spvfuzz.cases.case import Language
@@ -9,8 +10,18 @@ from spvfuzz.judge.finding import Kind
 from spvfuzz.judge.reproduction import disputed_question
 from spvfuzz.model.litmus import reader
 from spvfuzz.model.litmus.placement import Flavour, place
-from spvfuzz.spirv.module import Module
+from spvfuzz.spirv.module import Inst, Module
 from spvfuzz.tools.dartagnan import BOUND, Batch
+
+
+def _with_narrow_ids(module: Module) -> Module:
+    """A litmus test's kernel for 32-bit addresses. It has 64-bit integers only as work-item ids, which it truncates."""
+    widths = {inst.args[0]: inst.result for inst in module.all("OpTypeInt")}
+    same = {inst.result: inst.args[0] for inst in module.insts if inst.op == "OpUConvert"}
+    same |= {widths[64]: widths[32]} if 64 in widths else {}
+    kept = (inst for inst in module.insts if inst.result not in same and inst.args != ("Int64",))
+    narrow = Inst("OpMemoryModel", args=("Physical32", "OpenCL"))
+    return module.with_insts(narrow if inst.args[:1] == ("Physical64",) else inst.substitute(same) for inst in kept)
 
 
 def _exhibit(material: Material) -> second_opinion.Exhibit:
@@ -18,8 +29,16 @@ def _exhibit(material: Material) -> second_opinion.Exhibit:
     if case.language is Language.LITMUS:
         flavour = Flavour.VULKAN if str(case.target_env).startswith("vulkan") else Flavour.KERNEL
         case = subjects.of_test(case, place(reader.read(str(case.program))), flavour).oracle.case
+        assert isinstance(case.program, Module)
+        case = replace(case, program=_with_narrow_ids(case.program))
     if not isinstance(case.program, Module) or len(case.launches) != 1:
         raise Inexpressible("it takes a litmus test, or SPIR-V with one launch")
+    if (
+        case.program.address_bits == 64
+        and case.is_opencl
+        and any("BuiltIn" in each for each in case.program.decorations.values())
+    ):
+        raise Inexpressible("Dartagnan takes work-item ids of 32 bits only")
     return second_opinion.of_module(case.program, case.launches[0])
 
 

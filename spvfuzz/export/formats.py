@@ -9,7 +9,7 @@ from spvfuzz.bisect.trial import is_same
 from spvfuzz.cases.case import Case
 from spvfuzz.errors import UnsupportedError
 from spvfuzz.export import amber, dartagnan, gtest, issue, lit, piglit, pytest_file, script
-from spvfuzz.export.material import Fixture, Inexpressible, Material, self_contained
+from spvfuzz.export.material import TRIALS, Fixture, Inexpressible, Material, self_contained
 from spvfuzz.judge.check import Judge, Result
 from spvfuzz.judge.files import Request
 from spvfuzz.judge.routes import choose_routes
@@ -26,7 +26,6 @@ FORMATS: dict[str, Callable[[Material], Fixture]] = {
     "issue": issue.write,
 }
 _OF_ANY_CASE = ("piglit", "amber", "dartagnan", "pytest")  # which need no fault to assert something
-_TRIALS = 3  # a saved finding may be flaky
 
 
 def slug(text: str) -> str:
@@ -35,7 +34,7 @@ def slug(text: str) -> str:
 
 def _checked(judge: Judge, case: Case, request: Request) -> Result:
     routes = choose_routes(judge.toolbox, case, request.routes, request.flags)
-    for _ in range(_TRIALS if case.shows else 1):
+    for _ in range(TRIALS if case.shows else 1):
         result = judge.check(case, routes)
         if result.findings:
             break

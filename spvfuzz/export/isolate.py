@@ -109,8 +109,10 @@ def isolate(material: Material) -> Isolated:
         )
     for text, given in _texts(material, step):
         flags = tuple(flag for flag in step.job.flags if flag != SERIALIZE)
-        alone = replace(step, job=replace(step.job, input=given, flags=flags))
+        alone = replace(step, job=replace(step.job, input=given, flags=flags), hangs=False)
         if given == step.job.input or _alike(material, step, alone, wrong):
             suffix = {Form.SPIRV: ".spvasm", Form.LLVM: ".ll", Form.MLIR: ".mlir"}.get(given.form)
-            return Isolated(alone, text.strip("\n") + "\n", suffix or step.job.case.language.value, wrong)
+            return Isolated(
+                replace(alone, hangs=step.hangs), text.strip("\n") + "\n", suffix or step.job.case.language.value, wrong
+            )
     raise Inexpressible("the fault does not show once the tool's input is written as text")

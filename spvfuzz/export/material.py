@@ -15,6 +15,7 @@ from spvfuzz.judge.finding import Finding, Kind
 from spvfuzz.judge.routes import REFERENCE
 from spvfuzz.judge.trail import Step, last_step
 
+TRIALS = 3  # a fault may be flaky
 _RIGHT = {
     Kind.WRONG_RESULT: "the kernel computes the expected values",
     Kind.INVALID_OUTPUT: "{tool} writes a valid module",
@@ -113,7 +114,8 @@ class Material:
             raise Inexpressible("it cannot ask a memory-model checker")
         if self.finding.tool == REFERENCE:
             raise Inexpressible("the first suspect is spvfuzz's own reference")
-        return last_step(self.judge, reproduction.given_case(self.judge, self.finding), self.case_name)
+        case = reproduction.given_case(self.judge, self.finding)
+        return last_step(self.judge, case, self.case_name, self.finding.kind is Kind.HANG)
 
     @cached_property
     def script(self) -> reproduction.Script:

@@ -55,15 +55,16 @@ def _on_driver(material: Material) -> tuple[Step, OpenCL]:
     return step, step.tool
 
 
-def _config(case: Case, name: str) -> dict[str, str]:
+def _config(case: Case, name: str, driver: OpenCL | None) -> dict[str, str]:
+    """Nothing in it may make piglit skip the faulty driver. To piglit, one of OpenCL 3.0 has only OpenCL C 1.2."""
     needed = [extension for extension, sign in _EXTENSIONS.items() if re.search(sign, str(case.program))]
-    standard = re.search(r"-cl-std=CL(\d)\.(\d)", " ".join(case.build_options))
-    config = {"name": name, "clc_version_min": "".join(standard.groups()) if standard else "12"}
+    needed = [extension for extension in needed if not driver or extension in driver.capabilities.extensions]
+    config = {"name": name, "clc_version_min": "20" if "-cl-std=CL2.0" in case.build_options and not driver else "12"}
     return config | ({"require_device_extensions": " ".join(needed)} if needed else {}) | dict(case.config)
 
 
 def write(material: Material) -> Fixture:
-    case, step, settings = material.case, None, []
+    case, step, driver, settings = material.case, None, None, []
     if case.language is not Language.OPENCL_C:
         raise Inexpressible("it takes kernels in OpenCL C only")
     if material.found:
@@ -75,7 +76,7 @@ def write(material: Material) -> Fixture:
     # Left to itself, piglit asks for the device's newest OpenCL C, and drivers take 1.2.
     standard = ("-cl-std=CL1.2",) * (not any(option.startswith("-cl-std") for option in case.build_options))
     launches = tuple(_launch(launch, at + 1) for at, launch in enumerate(case.launches))
-    case = replace(plain(case), launches=launches, config=_config(case, material.name))
+    case = replace(plain(case), launches=launches, config=_config(case, material.name, driver))
     case = replace(case, build_options=(*case.build_options, *standard))
     if step and material.finding.kind is Kind.WRONG_RESULT:
         pairs = zip(launches, step.reply.buffers, strict=False)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import replace
 
-from spvfuzz.export.material import Fixture, Inexpressible, Material, one_line, unused
+from spvfuzz.export.material import TRIALS, Fixture, Inexpressible, Material, one_line, unused
 from spvfuzz.judge.finding import Kind
 from spvfuzz.judge.reproduction import Command, Must
 from spvfuzz.judge.routes import REFERENCE
@@ -200,8 +200,10 @@ def write(material: Material, local: bool = True) -> Fixture:
     if material.script.gap:
         raise Inexpressible(f"{material.script.gap} (`spvfuzz reduce` may help)")
     if finding.kind is not Kind.HANG and finding.symptom != "out of memory":
-        ended = _try(material)
-        last_words = one_line(ended.log.strip().rpartition("\n")[2])[:200]
-        if ended.ending != "exit 1":
+        for _ in range(TRIALS):
+            if (ended := _try(material)).ending == "exit 1":
+                break
+        else:
+            last_words = one_line(ended.log.strip().rpartition("\n")[2])[:200]
             raise Inexpressible(f"plain commands do not show the fault: the script ends with {last_words!r}")
     return Fixture(_render(material, local), ".sh", "run it with the tools on PATH")

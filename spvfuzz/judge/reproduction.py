@@ -135,7 +135,7 @@ def reproduction(
     if finding.case.language is Language.LITMUS or finding.kind in concurrent.KINDS:
         case_name = f"kernel{case.language.value}"
         texts[case_name] = files.render(replace(case, launches=()))
-    last = last_step(judge, case, case_name)
+    last = last_step(judge, case, case_name, finding.kind is Kind.HANG)
     script = Script((*_assembling(case, case_name), *_along(last, finding)), texts | _files(last.chain))
     if finding.kind is Kind.HANG:
         script = replace(script, patience=judge.limits.seconds)

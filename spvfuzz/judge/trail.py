@@ -30,6 +30,7 @@ class Step:
     job: Job
     source: str
     before: "Step | None" = None
+    hangs: bool = False  # as is known, so it need not be waited for again
 
     @property
     def chain(self) -> "list[Step]":
@@ -52,7 +53,7 @@ class Step:
 
     @cached_property
     def reply(self) -> Reply:
-        return self.tool.run(self.job)
+        return Reply(Status.HANG) if self.hangs else self.tool.run(self.job)
 
     def then(self, tool: Tool, flags: Flags = (), consumer: str | None = None) -> "Step":
         """Runs this step. Where it writes nothing, the next has an empty input, enough to spell its command."""
@@ -76,7 +77,7 @@ class Step:
         return validity.universal(max(jobs.spirv_version(job.target_env), (1, minor)))
 
 
-def last_step(judge: Judge, case: Case, name: str) -> Step:
+def last_step(judge: Judge, case: Case, name: str, hangs: bool) -> Step:
     """Of the case's own route. The file `name` holds the case; a module is first assembled to ASSEMBLED."""
     form, is_module = form_of(case), isinstance(case.program, Module)
     tools = judge.toolbox.chain(parse_route(str(case.route)).specs, form) or []
@@ -91,7 +92,7 @@ def last_step(judge: Judge, case: Case, name: str) -> Step:
     step = Step(tools[0], job, ASSEMBLED if is_module else name)
     for stage, consumer in zip(stages[1:], consumers[1:], strict=True):
         step = step.then(*stage, consumer)
-    return step
+    return replace(step, hangs=hangs)
 
 
 def with_disputed_buffers(finding: Finding) -> Case:

@@ -26,14 +26,13 @@ def is_wrong(ran: Step) -> bool:
     )
 
 
-def _bridged(judge: Judge, step: Step) -> Iterator[Step]:
-    if step.writes is Form.SPIRV:
-        yield step
-        return
-    for name in filter(find.is_present, _BRIDGES):
+def _bridged(judge: Judge, step: Step) -> Iterator[tuple[Step, bool]]:
+    """Each way to a module, and whether that is a shader."""
+    for name in [""] if step.writes is Form.SPIRV else filter(find.is_present, _BRIDGES):
         with suppress(SpvfuzzError):
-            tool = judge.toolbox.stock(name)
-            yield step.then(tool, tool.default_flags[0])
+            ready = step.then(tool := judge.toolbox.stock(name), tool.default_flags[0]) if name else step
+            if ready.reply.output:
+                yield ready, jobs.module_of(ready.reply.output.data).is_shader
 
 
 def _control(step: Step, ran: Step) -> Step | None:
@@ -54,12 +53,10 @@ def _control(step: Step, ran: Step) -> Step | None:
 
 def witness(judge: Judge, step: Step, install: bool = False) -> Step | None:
     """The driver's step. With `install`, the usual driver is fetched if it is missing."""
-    for ready in _bridged(judge, step):
-        if ready.reply.output is None:
-            continue
-        names = _VULKAN if jobs.module_of(ready.reply.output.data).is_shader else _OPENCL
+    for ready, is_shader in _bridged(judge, step):
+        names = _VULKAN if is_shader else _OPENCL
         # Optimising often hides a value that is merely undefined.
-        for flags, name in itertools.product([()] + [("-cl-opt-disable",)] * (names is _OPENCL), names):
+        for flags, name in itertools.product([()] + [("-cl-opt-disable",)] * (not is_shader), names):
             if not (find.is_present(name) or (install and name == names[0])):
                 continue
             with suppress(SpvfuzzError):

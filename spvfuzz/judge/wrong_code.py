@@ -93,10 +93,12 @@ def _of_spirv(texts: list[str]) -> Iterator[Check]:
             plain.add(line.result)
     needed = {id for function in live for line in function for id in line.ids} | entries
     optional = _OPTIONAL + "|Contraction" * any(line.op == "OpFMul" for line in lines)
-    kept = []
+    kept: list[_Line] = []
     for line in reversed(preamble):
         if line.op.startswith(_ANNOTATIONS):
-            meant = (line.ids[0] in needed and not _HINTS.search(line.text)) or "BuiltIn WorkgroupSize" in line.text
+            # A matcher takes the first line that fits, so none that comes before a needed one can be left out.
+            matters = line.ids[0] in needed or (bool(kept) and kept[-1].op.startswith(_ANNOTATIONS))
+            meant = (matters and not _HINTS.search(line.text)) or "BuiltIn WorkgroupSize" in line.text
             kept += [line] * bool(meant or re.search(optional, line.text))
         elif line.op == "OpMemoryModel" or (line.result in needed and line.result not in plain):
             kept.append(line)

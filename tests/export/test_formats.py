@@ -105,6 +105,8 @@ def test_dartagnan(judge, tmp_path):
     path = written(material(judge, Case(Language.LITMUS, message_passing()), "model"), "dartagnan", tmp_path)
     text = path.read_text()
     assert path.suffix == ".spvasm" and "should say PASS" in text
+    kernel = files.load(path)
+    assert kernel.program.address_bits == 32 and judge.consult(kernel).status != "invalid"
     assert all(f"\n; @{word}" in text for word in ("Input:", "Config:", "Output: forall"))
 
 

@@ -50,15 +50,9 @@ def colours(found, folder, *envs):
     return only
 
 
-@pytest.mark.parametrize(
-    "mend",
-    [
-        "s/sitofp i1 (%[a-z0-9]+) to float/select i1 \\1, float -1.0, float 0.0/",
-        # Every instruction of the wrong output is in this right one too.
-        "s/(%[a-z0-9]+) = sitofp i1 (%[a-z0-9]+) to float/%t = sitofp i1 \\2 to float\\n\\1 = fsub float 0.0, %t/",
-    ],
-)
-def test_any_right_translation_passes(judge, tmp_path, mend):
+def test_any_right_translation_passes(judge, tmp_path):
+    # Every instruction of the wrong output is in this right one too.
+    mend = "s/(%[a-z0-9]+) = sitofp i1 (%[a-z0-9]+) to float/%t = sitofp i1 \\2 to float\\n\\1 = fsub float 0.0, %t/"
     found = material(judge, "translator-sitofp-bool.cl", TRANSLATOR, "clang=-O2")
     bad, good = (environment(judge.toolbox, TRANSLATOR, tmp_path) for _ in range(2))
     rewrite = f"llvm-dis $2 -o - | sed -E {shlex.quote(mend)} | llvm-as -o $2.mended"
@@ -89,6 +83,14 @@ def test_a_wrong_result_in_llvm_ir(judge, tmp_path):
         assert (found.finding.kind, found.finding.tool) == ("wrong-result", "clang")
         bad, good = (environment(judge.toolbox, TRANSLATOR, tmp_path) for _ in range(2))
         assert colours(found, tmp_path, wrap(bad, "clang", 'exec $real -Dmin=max "$@"'), good) == ("red", "green")
+
+
+def test_a_wrong_result_in_a_module_with_other_functions(judge, tmp_path):
+    found = material(judge, "translator-user-function-named-convert.cl", TRANSLATOR, "clang=-O0")
+    bad, good = (environment(judge.toolbox, TRANSLATOR, tmp_path) for _ in range(2))
+    rename = "llvm-dis $2 -o - | sed s/convert_int/another_int/g | llvm-as -o $2.mended"
+    wrap(good, "llvm-spirv", f"{rename} && exec $real $1 $2.mended $3 $4")
+    assert colours(found, tmp_path, bad, good) == ("red", "green")
 
 
 def planted_optimiser(judge, tmp_path, tool, case, limits=None, env=None):

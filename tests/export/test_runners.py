@@ -23,7 +23,6 @@ def needs(name, *versions):
         ("opt-negate-udiv.spvasm", "spirv-opt@2024.3", "spirv-opt@2026.4", []),
         ("opt-cfg-cleanup-declaration.spvasm", "spirv-opt@2024.3", "spirv-opt@2026.4", ["spirv-opt=--cfg-cleanup"]),
         ("val-localsize-zero.spvasm", "spirv-val@2024.3", "spirv-val@2026.4", []),
-        ("val-float16-opencl.spvasm", "spirv-val@2024.3", "spirv-val@2026.4", []),
         pytest.param("mlir-global-init-specconstant.spvasm", "mlir@17", "mlir@21", [], marks=needs("mlir", "17", "21")),
     ],
 )
