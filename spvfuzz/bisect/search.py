@@ -14,6 +14,7 @@ from spvfuzz.judge.check import Judge
 from spvfuzz.judge.files import Request
 from spvfuzz.judge.finding import Finding
 from spvfuzz.judge.routes import ON_DEMAND, Route, bare, choose_routes
+from spvfuzz.toolchain.catalog import version_key
 
 _SCOPES: tuple[Scope, ...] = get_args(Scope)
 _FETCHED_UNASKED = set(ON_DEMAND) - {"clang"}  # which has dozens of large releases, and follows its neighbours anyway
@@ -59,11 +60,11 @@ class _Search:
                 raise
             return None
 
-    def on_other_releases(self) -> list[Finding]:
+    def on_other_releases(self, widest: Scope) -> list[Finding]:
         """What is installed comes first, so that a download has a reason."""
         named = not any(route.optional for route in self.routes)
         names = [name for name in self.open if not self.shown or name == self.shown.tool] or self.open
-        for scope in _SCOPES[: _SCOPES.index(self.sweep.scope) + 1]:
+        for scope in _SCOPES[: _SCOPES.index(widest) + 1]:
             for name in names:
                 if scope == "installed" or named or name in _FETCHED_UNASKED:
                     seen = self.quiet.setdefault(name, {})
@@ -77,8 +78,7 @@ class _Search:
 
     def without_fault(self) -> Iterator[Bisection]:
         for name, seen in self.quiet.items():
-            order = candidates(self.judge.toolbox, name, self.sweep.scope)
-            yield Bisection(name, tuple(seen[each.version] for each in order if each.version in seen))
+            yield Bisection(name, tuple(sorted(seen.values(), key=lambda each: version_key(each.version))))
 
     def of(self, finding: Finding) -> list[Bisection]:
         """The blamed tool's releases. The other open tools have a turn if it is pinned, or fails only beside theirs."""
@@ -109,7 +109,8 @@ def bisect_case(sweep: Sweep, case: Case, request: Request) -> list[Bisection] |
         findings = [first.finding] if search.shown and first.finding else list(first.result.findings)
     elif first and first.result.reference.status == "invalid" and "spirv-val" not in search.open:
         return first.note
-    findings = _distinct(findings or search.on_other_releases())
+    undefined = first and first.result.reference.status == "undefined" and not search.shown
+    findings = _distinct(findings or search.on_other_releases("installed" if undefined else sweep.scope))
     if findings:
         return [bisection for finding in findings for bisection in search.of(finding)]
     if first and first.finding:
