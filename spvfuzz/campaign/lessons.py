@@ -1,5 +1,6 @@
 """A worker's part in steering: what a generated case says about the tools that it went through."""
 
+import re
 from collections.abc import Mapping, Sequence
 from random import Random
 
@@ -13,6 +14,7 @@ from spvfuzz.reduce.tree.guided import wrong_part
 from spvfuzz.tools.tool import Flags, Tool
 
 _DRAWS = 8  # of flags, after which those that are turned down are put up with
+_MANGLED = re.compile(r"\b_Z\d+([a-z]+)\w*")  # its first word tells a family of built-in functions
 
 
 def _named(tool: str, flags: Flags) -> list[str]:
@@ -42,7 +44,7 @@ def lesson(generated: Generated, flags: Mapping[str, Flags], routes: Sequence[Ro
         if each.finding and (part := wrong_part(generated.kernel, each.finding)):
             inside = by_body(part[1])[0]
             share = min(1, len(inside) * len(bodies) / sum(map(len, bodies)))
-        signature = each.finding.id if each.finding else generalise(each.note)
+        signature = each.finding.id if each.finding else generalise(_MANGLED.sub(r"\1", each.note))
         general = each.finding is None or each.finding.provisional
         failures[tools[-1]] = Failure(tools[-1], signature, throughout, tuple(sorted(inside)), share, general)
     passed -= failures.keys()

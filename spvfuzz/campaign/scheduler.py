@@ -25,6 +25,7 @@ _BATCH, _LARGEST_BATCH = 4, 256  # cases
 _HOPELESS = 60  # cases in a row without a verdict, after which a stream is given up
 _BODY_SECONDS, _ON_DRIVER = 0.02, 5  # what a body is taken to cost where CPU is not measured, and a factor on that
 _CHECKED_FIRST = 32  # corpus files; the rest of a large corpus takes turns with the streams
+_SAVE_EVERY = 16  # batches; steering's weights drift with every case
 _MEMORY = 20.0  # CPU seconds of a stream for which its news counts; later, a third of all that it has spent
 _MOST_BOOST = 4.0  # on a stream's share, up or down
 _log = logging.getLogger(__name__)
@@ -81,6 +82,8 @@ class Scheduler:
         if not accounts:
             return None
         self._turns += 1
+        if self._turns % _SAVE_EVERY == 0:
+            self._store.put("weights", self._steering.weights)
         if self._corpus.unchecked and (self._turns <= _CHECKED_FIRST or self._turns % _BATCH):
             return Batch(None, (Origin(self._corpus.unchecked.pop()),), deadline)
         busy = Counter(batch.stream for batch in running) if self._timed else Counter()

@@ -2,7 +2,7 @@
 
 What can be turned down is a feature, an ingredient or a flag. The suspects of a failure are those of its case. One is
 convicted when it turns up in a signature's failures far more often than in the cases that the tool passes. Its weight
-then falls with each further failure and rises with each pass, so a wrong conviction does not last.
+then falls with each further failure and rises with each pass. A conviction that nothing bears out soon lapses.
 """
 
 import math
@@ -15,12 +15,13 @@ from functools import lru_cache
 import numpy as np
 
 _SLOTS = 1 << 18  # names are counted by their hash, which keeps reports small and the coordinator quick
-_OWN_SHARE = 0.6  # of a signature's failures, the share that one cause is assumed to have
+_OWN_SHARE = 0.75  # of a signature's failures, the share that one cause is assumed to have
 # In nats. The more names there are of a kind, the likelier it is that one fits a few failures by chance.
 _PROOF_OF_WORD, _PROOF_OF_PHRASE, _PROOF_OF_PAIR = 7.5, 10.0, 12.5
 _FEWEST_FAILURES = 2
 _TOO_OFTEN = 0.12  # of the cases that have a suspect, the share that must fail before it is worth giving up
 _CONVICTED, _FAILED, _PASSED, _FLOOR = 0.04, 0.25, 1.4, 0.002  # a weight, two factors on it, and its least
+_PAROLE = 40  # cases that the tool passes, after which a conviction lapses unless a failure has borne it out
 _MOST_SUSPECTS = 4000  # kept for one signature
 
 
@@ -79,6 +80,7 @@ class _Record:
         self._cases_with, self._bodies_with = np.zeros(_SLOTS, np.uint32), np.zeros(_SLOTS, np.uint32)
         self._credited = dict.fromkeys(weights, 0)  # the passes that a weight already reflects
         self._dossiers: dict[str, _Dossier] = {}
+        self._paroles: dict[str, int] = {}  # when each lapses
 
     def passed(self, lesson: Lesson) -> None:
         slots, bodies = np.frombuffer(lesson.counts, np.uint32).reshape(2, -1)
@@ -94,8 +96,9 @@ class _Record:
             if count > credited:
                 self._credited[name] = count
                 self._weights[name] *= _PASSED ** min(count - credited, 50)
-                if self._weights[name] >= 1:
-                    del self._weights[name], self._credited[name]
+            if self._weights[name] >= 1 or self._cases >= self._paroles.get(name, math.inf):
+                del self._weights[name], self._credited[name]
+                self._paroles.pop(name, None)
         return self._weights
 
     def _chances(self, failure: Failure) -> dict[str, float]:
@@ -105,13 +108,19 @@ class _Record:
         in_code = 1 - (1 - np.minimum(in_body, 1)) ** failure.bodies
         return dict(zip((*failure.throughout, *failure.inside), (*in_case.tolist(), *in_code.tolist()), strict=True))
 
+    def _turn_down(self, name: str, factor: float) -> None:
+        self._weights[name] = max(_FLOOR, min(_CONVICTED, self._weights.get(name, 1) * factor))
+        self._credited[name] = int(self._cases_with[_slot(name)])
+
     def failed(self, failure: Failure) -> str | None:
         """Gives the suspect that this failure convicts, if any."""
         dossier = self._dossiers.setdefault(failure.signature, _Dossier(self._cases))
         chances, weights = self._chances(failure), self.weights()
-        if known := sorted(dossier.convicted & weights.keys() & chances.keys()):
-            name = min(known, key=chances.__getitem__)
-            weights[name] = max(_FLOOR, weights[name] * _FAILED)
+        # One that has been let off is turned down again only if it is unlikely to be here by chance.
+        suspects = sorted(dossier.convicted & chances.keys(), key=lambda name: (chances[name], name))
+        if again := next((name for name in suspects if name in weights or chances[name] < _TOO_OFTEN), None):
+            self._turn_down(again, _FAILED)
+            self._paroles.pop(again, None)
             return None
         # A running sum of log-likelihood ratios that never goes below zero (Page's CUSUM).
         own = _OWN_SHARE / 2 if failure.general else _OWN_SHARE
@@ -130,8 +139,9 @@ class _Record:
             return None
         name = max(candidates)[1]
         dossier.convicted.add(name)
-        weights[name] = min(_CONVICTED, weights.get(name, 1))
-        self._credited[name] = int(self._cases_with[_slot(name)])
+        if name not in weights:
+            self._paroles[name] = self._cases + _PAROLE
+        self._turn_down(name, 1)
         return name
 
 

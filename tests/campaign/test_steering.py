@@ -1,10 +1,18 @@
+import math
+from dataclasses import replace
 from random import Random
 
 import pytest
 
+from spvfuzz.campaign import store
+from spvfuzz.campaign.corpus import Corpus
 from spvfuzz.campaign.lessons import draw_flags
 from spvfuzz.campaign.packing import Packing
+from spvfuzz.campaign.scheduler import Scheduler
+from spvfuzz.campaign.settings import load_settings
 from spvfuzz.campaign.steering import Failure, Lesson, Steering, counted
+from spvfuzz.campaign.streams import plan
+from spvfuzz.campaign.tasks import Checked, Hit
 from spvfuzz.generate.cases import generate
 from spvfuzz.generate.features import Profile
 from spvfuzz.generate.ingredients import by_body
@@ -53,6 +61,37 @@ def test_what_no_longer_fails_comes_back():
     steering = Steering({"llc c": {"i3": 0.04}})
     simulate(steering, lambda *_: None, 300)
     assert steering.weights_for(["llc"], "c") == {}
+
+
+def test_a_conviction_lapses_unless_a_failure_bears_it_out():
+    steering = Steering({})
+    failure = Lesson((), (Failure("llc", "crash", (), ("rare",), 1),), bodies=1)
+
+    def weights_after_passes():
+        simulate(steering, lambda *_: None, 60)
+        return steering.weights_for(["llc"], "c")
+
+    weights_after_passes()
+    assert [[name for _, name in steering.observe("c", failure)] for _ in range(2)] == [[], ["rare"]]
+    assert weights_after_passes() == {}
+    steering.observe("c", failure)
+    assert weights_after_passes().keys() == {"rare"}
+
+
+@pytest.mark.parametrize(("adapt", "least", "most"), [(("share",), 0.7, 0.95), ((), 0.48, 0.52)])
+def test_effort_follows_new_signatures(toolbox, tmp_path, adapt, least, most):
+    fruitful, barren = (
+        replace(each, adapt=adapt) for each in plan(toolbox, load_settings("quick"), ["spirv-opt"], None)
+    )
+    with store.writing(tmp_path) as folder:
+        scheduler, turns = Scheduler(folder, [fruitful, barren], Corpus(folder, (), False), 0, 1, timed=True), []
+        for number in range(200):
+            batch = scheduler.next_batch(math.inf, math.inf, [])
+            turns.append(batch.stream == fruitful.key)
+            hits = (Hit(f"new {number}", "spirv-opt", False, batch.origins[0], "spirv-opt", {}, None),) * turns[-1]
+            scheduler.observe(batch, Checked(batch.origins[0], ("spirv-opt",), hits=hits))
+            scheduler.charge(batch, 1)
+    assert least < sum(turns) / len(turns) < most
 
 
 @pytest.mark.parametrize("dialect", Dialect)
