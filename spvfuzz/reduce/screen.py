@@ -8,7 +8,7 @@ from spvfuzz.cases.case import Case, Language
 from spvfuzz.edit.tokens import KERNEL_WORDS, LEXEME
 from spvfuzz.errors import InputError, UnsupportedError
 from spvfuzz.judge.check import Judge, same_among
-from spvfuzz.judge.finding import Finding, Kind
+from spvfuzz.judge.finding import Finding, Kind, size
 from spvfuzz.judge.oracle import Oracle, trusting
 from spvfuzz.judge.routes import form_of, parse_route
 from spvfuzz.judge.standing import VALIDATOR
@@ -19,6 +19,7 @@ from spvfuzz.spirv.binary import encode
 from spvfuzz.spirv.module import Module
 from spvfuzz.tools.driver import Driver
 
+_LEAST_WAIT, _FULL_WAIT_SIZE = 0.25, 2000
 _FAILURES = (Kind.CRASH, Kind.HANG, Kind.INVALID_OUTPUT, Kind.FALSE_REJECT)
 
 
@@ -101,6 +102,8 @@ class Tests:
     def _failure(self, case: Case) -> Finding | None:
         """An optimising front end makes the same of many candidates, and if that showed nothing it is not run again."""
         module, limits = case.program if isinstance(case.program, Module) else None, self.judge.limits
+        if self.finding.kind is Kind.HANG:  # every candidate that is kept waits this long, and a small one needs less
+            limits = replace(limits, seconds=limits.seconds * min(1, _LEAST_WAIT + size(case) / _FULL_WAIT_SIZE))
         oracle = Oracle(case, "unsupported", module=module)
         walk, stages = Walk(self.judge.toolbox, replace(limits, symbols=False), oracle, hasty=True), self._stages(case)
         try:
