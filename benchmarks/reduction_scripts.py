@@ -118,7 +118,9 @@ def on_oclgrind(judge: Judge, path: Path) -> str:
     case, folder, oclgrind = files.load(path), path.parent, judge.toolbox.get("oclgrind")
     if not case.is_opencl:
         return "not OpenCL"
-    job = Job(Artifact(Form.SOURCE, b""), replace(case, language=Language.OPENCL_C), "opencl1.2")
+    # Its clang would store a vector of three with a fourth, unset component, which it then reports.
+    flags = () if isinstance(case.program, Module) else ("-fpreserve-vec3-type",)
+    job = Job(Artifact(Form.SOURCE, b""), replace(case, language=Language.OPENCL_C), "opencl1.2", flags)
     for name, text in {**oclgrind.files(job), "from_bitcode.py": _FROM_BITCODE}.items():
         (folder / name).write_text(text)
     (command,) = oclgrind.commands(job, path.name, "")

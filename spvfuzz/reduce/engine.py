@@ -41,10 +41,6 @@ class Run:
         self.interrupted = False
         self._started = time.monotonic()
 
-    def expect_slow_tests(self) -> None:
-        """A larger batch takes more calls, but keeps more jobs busy. That pays where each call is a wait."""
-        self.effort.batch = self.recipe.slow_batch or self.recipe.batch
-
     def shrink(
         self,
         start: Any,

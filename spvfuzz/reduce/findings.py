@@ -58,17 +58,11 @@ def reduce_finding(
 def reduce_in(
     run: Run, judge: Judge, finding: Finding, generated: Generated | None, parent: Oracle | None = None
 ) -> Reduction:
-    if _ends_in_driver(judge, finding):
-        run.expect_slow_tests()
     reduced = _reduce_mutant(run, judge, finding, parent) if parent else finding
     if run.complete and run.effort.rate:
         reduced = (_reduce_hang if finding.kind is Kind.HANG else _reduce)(run, judge, reduced, generated)
     summary = run.summary(size(finding.case), size(reduced.case))
     return Reduction(**asdict(summary), finding=reduced, interrupted=run.interrupted)
-
-
-def _ends_in_driver(judge: Judge, finding: Finding) -> bool:
-    return isinstance(judge.toolbox.get(str(finding.case.route).rpartition(",")[2]), Driver)
 
 
 def _reduce_mutant(run: Run, judge: Judge, finding: Finding, parent: Oracle) -> Finding:
@@ -94,7 +88,8 @@ def _routed(case: Case, like: Case) -> Case:
 
 def _reduce_hang(run: Run, judge: Judge, finding: Finding, generated: Generated | None) -> Finding:
     """Reduce under a short limit, then confirm under the full one. If the case has only become slow, allow longer."""
-    seconds = _BRIEF_SECONDS_OF_DRIVER if _ends_in_driver(judge, finding) else _BRIEF_SECONDS
+    last = judge.toolbox.get(str(finding.case.route).rpartition(",")[2])
+    seconds = _BRIEF_SECONDS_OF_DRIVER if isinstance(last, Driver) else _BRIEF_SECONDS
     while seconds < judge.limits.seconds:
         hasty = Judge(judge.toolbox, replace(judge.limits, seconds=seconds))
         reduced = _reduce(run, hasty, finding, generated)

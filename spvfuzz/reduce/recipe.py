@@ -26,7 +26,7 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     batch: Annotated[int, msgspec.Meta(ge=1, le=256)] = (
         4  # candidates made from one best case, whose successes are merged
     )
-    slow_batch: Annotated[int, msgspec.Meta(ge=0, le=256)] = 0  # if given, the batch under a script or a driver
+    script_batch: Annotated[int, msgspec.Meta(ge=0, le=256)] = 0  # if given, the batch under a script
     patience: _Count = 0  # calls after which a pass that does not pay gives way to the next; 0 for no limit
     exhaustive: bool = True  # whether passes that gave way get longer turns once all have stalled
     retry: bool = True  # whether a change that failed is tried again each time the rest of the case has changed

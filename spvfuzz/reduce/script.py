@@ -110,7 +110,7 @@ def reduce_file(
             (folder / path.name).write_bytes(data)
             return process.run([str(script.absolute()), str(folder / path.name)], folder, limits).status is Status.OK
 
-    run.expect_slow_tests()
+    run.effort.batch = run.recipe.script_batch or run.recipe.batch
     for case in _readings(path, options):
         started = time.monotonic()
         run.effort.calls, run.effort.rate = run.effort.calls + 1, 1
