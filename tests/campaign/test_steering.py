@@ -80,9 +80,8 @@ def test_a_conviction_lapses_unless_a_failure_bears_it_out():
 
 @pytest.mark.parametrize(("adapt", "least", "most"), [(("share",), 0.7, 0.95), ((), 0.48, 0.52)])
 def test_effort_follows_new_signatures(toolbox, tmp_path, adapt, least, most):
-    fruitful, barren = (
-        replace(each, adapt=adapt) for each in plan(toolbox, load_settings("quick"), ["spirv-opt"], None)
-    )
+    streams = plan(toolbox, load_settings("quick"), ["spirv-opt"], None)
+    fruitful, barren = (replace(each, adapt=adapt) for each in streams)
     with store.writing(tmp_path) as folder:
         scheduler, turns = Scheduler(folder, [fruitful, barren], Corpus(folder, (), False), 0, 1, timed=True), []
         for number in range(200):
