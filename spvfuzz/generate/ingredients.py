@@ -28,9 +28,9 @@ def _aspects(type: Type) -> tuple[str, ...]:
         return f"{type.space} pointer", f"pointer to {_aspects(type.pointee)[-1]}", "pointer"
     if isinstance(type, Struct):
         kind = "union" if type.union else "packed struct" if type.packed else "struct"
-        return *(f"{kind} with {_aspects(member)[-1]}" for member in type.members), kind
+        return "aggregate", *(f"{kind} with {_aspects(member)[-1]}" for member in type.members), kind
     if isinstance(type, Array):
-        return f"array of {_aspects(type.element)[-1]}", "array"
+        return "aggregate", f"array of {_aspects(type.element)[-1]}", "array"
     return (type.__class__.__name__.lower(),)
 
 
@@ -79,6 +79,10 @@ def _part(node: tree.Member | tree.Index | tree.Swizzle) -> list[Key]:
     return [(type(node).__name__, node.type, node.base.type)]
 
 
+def _composition(node: tree.Compose) -> list[Key]:
+    return [("Constant" if tree.is_constant(node) else "Compose", node.type, node.parts[0].type)]
+
+
 def _plain(node: Node) -> list[Key]:
     return [(type(node).__name__, getattr(node, "type", None), None)]
 
@@ -91,7 +95,7 @@ _KEYS: dict[type, Callable[[Any], list[Key]]] = {
     tree.Swizzle: _part,
     tree.Var: _variable,
     tree.Slot: lambda node: [(f"{node.role} slot", node.type, None)],
-    tree.Compose: lambda node: [("Compose", node.type, node.parts[0].type)],
+    tree.Compose: _composition,
     tree.Assign: lambda node: [(f"Assign {node.copy or type(node.place).__name__}", node.place.type, None)],
     tree.If: lambda node: [(f"If {node.hint or type(node.test).__name__}", None, None)],
     tree.Switch: lambda node: [("Switch", node.selector.type, None)],
