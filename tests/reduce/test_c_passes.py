@@ -54,6 +54,7 @@ ROWS = [
     ),
     ("lengths", "int a[2][3] = {{1, 2, keep}, {4, 5, 6}};", "keep", "int a[1][3] = {{1, 2, keep}};"),
     ("arrays", "void f() { int a[1]; a[0] = 2; }", "", "void f() { int a; a = 2; }"),
+    ("arrays", "void f(int *a) { g(a[1], *a); }", "", "void f(int a) { g(a, a); }"),
     ("types", "typedef ulong t; static const t a; __global half *keep;", "global half", "ulong a; global half *keep;"),
     ("results", "int f() { g(); return 1; }", "", "void f() { g(); ; }"),
     ("casts", "void f(global int *a) { ((global long *)a)[1] = 1; }", "", "void f(global long *a) { a[1] = 1; }"),

@@ -121,14 +121,14 @@ def arrays(editor: Editor) -> Iterator[Edit]:
         at = editor.span(inner).start
         selections = (use for use, token in enumerate(editor.tokens) if token == editor.tokens[at] and use != at)
         uses = named[at] if at in named else list(selections)
+        subscripts = [
+            Splice(range(use + 1, editor.closers[use + 1] + 1))
+            for use in (at, *uses)
+            if editor.token(use + 1) == "[" and use + 1 in editor.closers
+        ]
         if node.type == "array_declarator":
-            spans = [
-                range(use + 1, editor.closers[use + 1] + 1)
-                for use in (at, *uses)
-                if editor.token(use + 1) == "[" and use + 1 in editor.closers
-            ]
-            yield Edit(at, list(map(Splice, spans)))
+            yield Edit(at, subscripts)
         else:
             stars = [Splice(range(use - 1, use)) for use in uses if editor.token(use - 1) == "*"]
             dots = [Splice(range(use + 1, use + 2), (".",)) for use in uses if editor.token(use + 1) == "->"]
-            yield Edit(at, [Splice(range(editor.span(node).start, at)), *stars, *dots])
+            yield Edit(at, [Splice(range(editor.span(node).start, at)), *stars, *dots, *subscripts])
