@@ -8,6 +8,7 @@ fuzz: $(VENV)/installed
 	$(VENV)/bin/spvfuzz fuzz --time $(TIME) || test $$? -eq 1  # 1 says that there are findings
 
 test: $(VENV)/installed-dev
+	$(VENV)/bin/python -m compileall -q spvfuzz  # hundreds of tests start the command
 	$(VENV)/bin/pytest -n auto
 
 check: $(VENV)/installed-dev

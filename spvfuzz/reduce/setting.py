@@ -109,9 +109,15 @@ def options(problem: Problem[Case]) -> None:
 
 
 def version(problem: Problem[Case]) -> None:
-    """Lower the SPIR-V version of a wrong result, so that more drivers can show it."""
+    """Give a wrong result 64-bit addresses and a lower SPIR-V version, so that more drivers can show it."""
     case, module = problem.best, problem.best.program
     if is_wrong_result(problem) and isinstance(module, Module):
+        # The types of built-ins go by the width of addresses, which the validator does not check.
+        if module.address_bits == 32 and not any("BuiltIn" in each for each in module.decorations.values()):
+            wide = Inst("OpMemoryModel", args=("Physical64", "OpenCL"))
+            insts = tuple(wide if inst.op == wide.op else inst for inst in module.insts)
+            if problem.attempt(replace(case, program=replace(module, insts=insts))):
+                case, module = problem.best, replace(module, insts=insts)
         lower = [older for older in ((1, 0), (1, 3), (1, 4)) if older < module.version]
         problem.choose(lower, lambda older: replace(case, program=replace(module, version=older), target_env=None))
 

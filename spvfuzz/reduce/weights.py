@@ -67,7 +67,7 @@ def _untidiness(text: str) -> bool:
 def _weigh_module(module: Module) -> tuple[tuple[int, ...], tuple[object, ...]]:
     work = sum(_WORK.get(inst.op, 1) for inst in module.insts[len(module.preamble) :])
     operands = sum(len(inst.args) for inst in module.insts)
-    detail = 0
+    detail = int(module.address_bits == 32)
     for op, _, _, args in module.preamble:
         if op in ("OpTypeInt", "OpTypeFloat"):
             detail += 256 * (args[0] != 32)

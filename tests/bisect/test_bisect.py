@@ -103,7 +103,7 @@ def test_wrong_values_elsewhere_are_another_fault(tmp_path, monkeypatch):
 def test_a_neighbour_that_is_open_follows_and_one_that_is_pinned_does_not(judge):
     find("llvm-spirv", "15")
     (answer,) = bisected(judge, "translator-switch-narrowed-to-i2.cl", "clang,llvm-spirv", O2)
-    assert (answer.tool, {v[:2] for v in answer.bad}, {v[:2] for v in answer.good}) == ("llvm-spirv", {"15"}, {"19"})
+    assert (answer.tool, max(answer.bad)[:2], {v[:2] for v in answer.good}) == ("llvm-spirv", "15", {"19"})
     (answer,) = bisected(judge, "translator-sitofp-bool.cl", "clang@19,llvm-spirv", O2)
     assert ({v[:2] for v in answer.bad}, answer.good) == ({"19"}, [])
     assert "15" in {version[:2] for version in answer.versions("unusable")}

@@ -186,6 +186,15 @@ def test_a_wrong_result_comes_down_to_a_version_that_drivers_take(judge):
     assert (reduced.program.version, reduced.target_env) == ((1, 0), "opencl1.2")
 
 
+def test_a_wrong_result_comes_down_to_addresses_that_drivers_take(judge):
+    case = files.parse(
+        (KNOWN_BUGS / "opt-negate-udiv.spvasm").read_text().replace("Physical64", "Physical32"), Language.SPIRV
+    )
+    assert case.program.address_bits == 32
+    (finding,) = judge.check(case, [parse_route("spirv-opt@2024.3")]).findings
+    assert reduce_finding(judge, finding, recipe=load_recipe("fast")).finding.case.program.address_bits == 64
+
+
 def test_a_saved_finding_in_c_gets_its_tree_back_unless_it_was_edited():
     generated = generate("opencl-c", 4)
     text = files.render(replace(generated.case, route="clang,llvm-spirv", flags={"clang": ("-O0",)}))
