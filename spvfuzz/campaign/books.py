@@ -97,6 +97,8 @@ class Books:
         _log.info("dropping %s of %r on %s: %s", hit.bucket, hit.origin, hit.route, report.reason)
         self.ledger.refute(hit.bucket)
         self.ledger.back_off(hit.bucket)
+        for other in report.instead:
+            self.hit(other)
 
     def triaged(self, task: Triage) -> None:
         if task.seconds is not None or not self.ledger.is_reported(task.hit.bucket):

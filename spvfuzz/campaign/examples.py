@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from spvfuzz.campaign.store import Store, write_whole
-from spvfuzz.campaign.tasks import Hit
+from spvfuzz.campaign.tasks import Hit, Origin
 from spvfuzz.cases import files
 from spvfuzz.cases.case import Case
 from spvfuzz.errors import InputError
@@ -70,9 +70,11 @@ def unpacked(saved: bytes) -> Case:
         return replace(files.load(path), twin=twin)
 
 
-def with_case(hit: Hit, finding: Finding, made: Case) -> Hit:
-    """In a worker. `made` is what the hit's origin gave."""
-    return replace(hit, kind=finding.kind.value, size=size(made), digest=_digest(made), saved=packed(finding.saved))
+def hit_of(found: Finding, origin: Origin, made: Case, involved: tuple[str, ...] = ()) -> Hit:
+    """In a worker. `made` is what `origin` gave."""
+    case = found.case
+    hit = Hit(found.id, found.tool, found.provisional, origin, str(case.route), case.flags, case.target_env, involved)
+    return replace(hit, kind=found.kind.value, size=size(made), digest=_digest(made), saved=packed(found.saved))
 
 
 def recover(hit: Hit, breeder: Breeder) -> tuple[Case, Generated | None, Oracle | None]:

@@ -14,7 +14,7 @@ from spvfuzz.campaign.sources import SOURCES
 from spvfuzz.campaign.statistics import Meter
 from spvfuzz.campaign.steering import Lesson
 from spvfuzz.campaign.streams import Stream
-from spvfuzz.campaign.tasks import BarrenError, Batch, Checked, Hit, Origin
+from spvfuzz.campaign.tasks import BarrenError, Batch, Checked, Origin
 from spvfuzz.cases import files
 from spvfuzz.cases.case import Language
 from spvfuzz.errors import SetupError, SpvfuzzError
@@ -87,20 +87,8 @@ class Fuzzer:
             for each in result.routes
             if each.status in ("unsupported", "unchecked") and each.stages
         ]
-        hits = [
-            Hit(
-                found.id,
-                found.tool,
-                found.provisional,
-                origin,
-                str(found.case.route),
-                found.case.flags,
-                found.case.target_env,
-                clues.involved(found, generated, result.reference.module),
-            )
-            for found in result.findings
-        ]
-        hits = [examples.with_case(hit, found, case) for hit, found in zip(hits, result.findings, strict=True)]
+        module = result.reference.module
+        hits = [examples.hit_of(one, origin, case, clues.involved(one, generated, module)) for one in result.findings]
         return Checked(
             origin,
             tuple(dict.fromkeys(judged + [str(route) for route in routes if not route.specs])),

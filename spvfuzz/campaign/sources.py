@@ -7,10 +7,12 @@ from spvfuzz.cases.case import Case
 from spvfuzz.generate import diagnostics
 from spvfuzz.generate.litmus import litmus_case
 from spvfuzz.judge.routes import Route, bare
+from spvfuzz.judge.weak import runs_litmus_tests
 from spvfuzz.kernel.tree import Dialect
 from spvfuzz.model.litmus.placement import Flavour
 from spvfuzz.mutate.invalidate import rule_case
 from spvfuzz.mutate.litmus import mutant
+from spvfuzz.tools.tool import Tool
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class Source:
     like: Dialect  # the routes that can take that dialect can take these
     suits: Callable[[Route], bool]
     always: bool = False  # a route that it suits gets it in any campaign
+    fits: Callable[[Tool], bool] = lambda _: True  # has to hold for each tool of a route
 
 
 def _for_front_ends(name: str) -> Source:
@@ -34,7 +37,7 @@ def _litmus(flavour: Flavour, like: Dialect) -> Source:
         case = litmus_case(seed)
         return replace((seed % 4 == 3 and mutant(case, seed)) or case, target_env=flavour.value)
 
-    return Source(make, like, lambda route: bool(route.specs))
+    return Source(make, like, lambda route: bool(route.specs), fits=runs_litmus_tests)
 
 
 SOURCES = {

@@ -112,6 +112,7 @@ def _source_stream(toolbox: Toolbox, wish: StreamSettings) -> Stream | None:
     source = SOURCES[wish.language.lower()]
     suited = filter(source.suits, map(parse_route, wish.routes))
     chains = [(route, chain) for route in suited if (chain := _tools_on(toolbox, route, source.like))]
+    chains = [(route, chain) for route, chain in chains if all(map(source.fits, chain))]
     routes, tools = tuple(route for route, _ in chains), tuple(tool for _, chain in chains for tool in chain)
     return Stream(wish.language.lower(), routes, tools, Profile(), wish.share, 1, 1, wish.adapt) if routes else None
 

@@ -85,6 +85,7 @@ class Hit:
     digest: str = ""  # of the case that `origin` gave
     saved: bytes = field(default=b"", repr=False)  # that case; see examples.py
     resumed: str = ""  # the finding whose reduction ran out of time, and goes on from its file
+    redirected: bool = False  # it was seen in confirming another hit
 
     @property
     def signature_id(self) -> str:
@@ -156,6 +157,7 @@ class Notice:
 @dataclass(frozen=True)
 class Refuted:
     reason: str
+    instead: tuple[Hit, ...] = ()  # what the case gave this time
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,11 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
-from spvfuzz.campaign import examples
+from spvfuzz.campaign import clues, examples
 from spvfuzz.campaign.records import WITNESS, Filed
-from spvfuzz.campaign.tasks import Confirmed, Refuted, Triage
+from spvfuzz.campaign.tasks import Confirmed, Hit, Refuted, Triage
 from spvfuzz.cases.case import Case
+from spvfuzz.generate.cases import Generated
 from spvfuzz.judge.check import Judge, Result
 from spvfuzz.judge.duplicates import refine
 from spvfuzz.judge.finding import Finding, Kind, size
@@ -87,6 +88,19 @@ def _made_visible(judge: Judge, finding: Finding) -> Finding:
     return judge.reproduces(finding, replace(finding.case, launches=tuple(launches))) or finding
 
 
+def _refutation(hit: Hit, case: Case, generated: Generated | None, result: Result) -> Refuted:
+    """Fuzzing trusts IR on its way to SPIR-V, and a warm driver fails in its own ways, so the fault may be another."""
+    if not result.findings:
+        return Refuted("it did not happen again")
+    others = (
+        examples.hit_of(found, hit.origin, case, clues.involved(found, generated, result.reference.module))
+        for found in result.findings
+        if not hit.redirected  # or a tool that never fails the same way twice would keep its case in the queue
+    )
+    reason = f"alone, it gives {', '.join(found.id for found in result.findings)}"
+    return Refuted(reason, tuple(replace(other, redirected=True) for other in others))
+
+
 def triage(judge: Judge, recipe: Recipe, task: Triage) -> Iterator[Confirmed | Refuted]:
     """First the finding as it is, so that an interrupted reduction loses nothing; then the reduced one."""
     hit = task.hit
@@ -94,11 +108,12 @@ def triage(judge: Judge, recipe: Recipe, task: Triage) -> Iterator[Confirmed | R
     case = replace(case, route=hit.route, flags=hit.flags, target_env=hit.target_env or case.target_env)
     for tool in judge.toolbox.chain(parse_route(hit.route).specs, form_of(case)) or ():
         tool.close()  # nothing that earlier cases left in a driver may play a part
-    looks = (_GLANCE, 1) if hit.kind == Kind.HANG else (1,)
-    again = (found for patience in looks for found in _check(judge, case, patience).findings)
-    finding = next((found for found in again if found.id == hit.signature_id), None)
-    if finding is None:
-        yield Refuted("it did not happen again")
+    for patience in (_GLANCE, 1) if hit.kind == Kind.HANG else (1,):
+        result = _check(judge, case, patience)
+        if finding := next((found for found in result.findings if found.id == hit.signature_id), None):
+            break
+    else:
+        yield _refutation(hit, case, generated, result)
         return
     if task.first and (task.seconds is None or finding.kind is not Kind.HANG):  # only the final check proves a hang
         first = _write_up(judge, finding, repr(hit.origin), final=task.seconds is None)

@@ -26,6 +26,7 @@ from spvfuzz.tools import jobs
 from spvfuzz.tools.base import Artifact, Form, Job, Limits, Reply, Status
 from spvfuzz.tools.driver import Driver
 from spvfuzz.tools.opencl import OpenCL
+from spvfuzz.tools.tool import Tool
 from spvfuzz.tools.toolbox import Toolbox
 
 _REPEATS = 200  # launches of a kernel that is no litmus test
@@ -51,6 +52,11 @@ _CLAIMS = {
     "device": "__opencl_c_atomic_scope_device",
     "all_svm_devices": "__opencl_c_atomic_scope_all_devices",
 }
+
+
+def runs_litmus_tests(tool: Tool) -> bool:
+    """A test that could show anything has atomics, which reach across the device."""
+    return not isinstance(tool, OpenCL) or tool.capabilities.has([_CLAIMS["device"]])
 
 
 def _strengths(answer: Answer) -> Counter[str]:

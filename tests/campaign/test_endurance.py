@@ -137,7 +137,7 @@ def test_a_sample_follows_a_defined_tool_to_its_place_on_another_machine(tmp_pat
 def test_a_sample_is_its_saved_case_once_the_generator_has_changed(judge):
     breeder, sample = Breeder(judge), hit("aa")
     case, _ = sample.origin.make(breeder, None)
-    sample = examples.with_case(sample, Finding(Kind.CRASH, "spirv-opt", "1", "", "", case), case)
+    sample = examples.hit_of(Finding(Kind.CRASH, "spirv-opt", "1", "", "", case), sample.origin, case)
     assert examples.recover(sample, breeder)[1] is not None
     again, generated, _ = examples.recover(replace(sample, origin=replace(sample.origin, seed=9)), breeder)
     assert generated is None and again.launches[0].args == case.launches[0].args

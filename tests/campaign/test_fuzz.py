@@ -98,6 +98,14 @@ def test_a_failure_that_does_not_happen_again_is_not_reported(cli, small, tmp_pa
     assert "did not happen again" in (tmp_path / "out" / "campaign.log").read_text()
 
 
+def test_a_case_that_fails_in_another_way_when_it_is_run_again_is_reported_for_that(cli, small, tmp_path):
+    name = f"$(mkdir {tmp_path}/done 2>/dev/null && echo first || echo steady)"
+    fail = f"""[ "$(wc -c < input.spv)" -gt 500 ] && echo "Assertion \\`{name} one' failed." && kill -ABRT $$"""
+    tool = script(tmp_path, "opt", f'{fail}\nexec {find("spirv-opt").path} "$@"')
+    _, summary = fuzz(cli, small, "--tool", f"spirv-opt={tool}", "--flags", "spirv-opt=", "--cases", 1, "--no-reduce")
+    assert ["steady" in finding["signature"] for finding in summary["findings"]] == [True]
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_campaign_keeps_its_findings_and_leaves_no_process(cli, small, tmp_path, number):
     fail = """[ "$(wc -c < input.spv)" -gt 500 ] && echo "Assertion \\`small' failed." && kill -ABRT $$"""

@@ -4,7 +4,7 @@ from spvfuzz.campaign.settings import load_settings
 from spvfuzz.campaign.streams import plan
 from spvfuzz.errors import InputError
 from spvfuzz.shipped import shipped
-from spvfuzz.toolchain.find import find
+from spvfuzz.toolchain.find import find, is_present
 from spvfuzz.tools.toolbox import Toolbox
 
 STREAM = '[[streams]]\nlanguage = "opencl-c"\nroutes = ["pocl"]\n'
@@ -59,3 +59,9 @@ def test_an_own_build_leaves_the_routes_through_it():
         assert [key.split()[1] for key in keys(toolbox)] == ["spirv-opt@mine"] * 2 + ["clang,llvm-spirv,spirv-opt@mine"]
     with Toolbox({"llc": find("llc").path}) as toolbox:
         assert keys(toolbox) == ["opencl-c clang,llc"]
+
+
+@pytest.mark.skipif(not is_present("oclgrind"), reason="Oclgrind is not installed")
+def test_a_driver_without_atomics_of_device_scope_gets_no_litmus_tests(toolbox):
+    planned = {stream.key for stream in plan(toolbox, load_settings("memory-model"), (), None)}
+    assert "litmus pocl" in planned and "litmus oclgrind" not in planned
