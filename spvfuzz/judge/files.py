@@ -24,13 +24,13 @@ class Request:
     target_env: str | None = None
 
 
-def _targeted(case: Case, request: Request) -> Case:
+def targeted(case: Case, request: Request) -> Case:
     return replace(case, target_env=(request.target_env or "").lower() or case.target_env)
 
 
 def load_case(path: str | Path, request: Request) -> Case:
     """Raises InputError or UnsupportedError."""
-    return _targeted(files.load(path, request.launch), request)
+    return targeted(files.load(path, request.launch), request)
 
 
 def refuse_junk(result: Result) -> None:
@@ -43,7 +43,7 @@ def refuse_junk(result: Result) -> None:
 
 def check_case(judge: Judge, case: Case, request: Request) -> Result:
     """Raises as `Judge.check` does."""
-    case = _targeted(case, request)
+    case = targeted(case, request)
     result = judge.check(case, choose_routes(judge.toolbox, case, request.routes, request.flags))
     refuse_junk(result)
     return result

@@ -5,17 +5,23 @@ from dataclasses import replace
 from pathlib import Path
 
 from spvfuzz.cases import files
-from spvfuzz.cases.case import Case
+from spvfuzz.cases.case import Case, Language
 from spvfuzz.errors import InputError, SpvfuzzError
 from spvfuzz.generate.cases import Generated, generate
 from spvfuzz.judge.check import Judge
-from spvfuzz.judge.files import Request, check_case, load_case
+from spvfuzz.judge.files import Request, check_case, load_case, targeted
+from spvfuzz.judge.finding import Finding, size
 from spvfuzz.judge.mutants import Breeder
 from spvfuzz.judge.oracle import Oracle
+from spvfuzz.judge.routes import bare, choose_routes
 from spvfuzz.mutate.catalog import parent_of, recorded
+from spvfuzz.reduce.c.declarations import without_kernels
 from spvfuzz.reduce.engine import Run
 from spvfuzz.reduce.findings import Reduction, reduce_in
+from spvfuzz.reduce.screen import FAILURES
+from spvfuzz.tools.driver import Driver
 
+_LARGE, _GLANCE = 5000, 10_000  # tokens, and steps of the reference
 _ORIGIN = re.compile(r"generated: ([\w-]+), seed (\d{1,30})(?:, (\d{1,2}) bodies)?")
 
 
@@ -61,8 +67,28 @@ def _parent(judge: Judge, case: Case, given: Path | None) -> Oracle | None:
     return parent
 
 
+def _failure_to_compile(judge: Judge, case: Case, request: Request) -> Finding | None:
+    """One that the first route shows without a kernel. The reference could spend longer on a large kernel than the
+    whole reduction takes, and its answer would go unused."""
+    if case.language is not Language.OPENCL_C or case.origin or size(case) < _LARGE:
+        return None
+    if case.shows and case.shows.kind not in FAILURES:
+        return None
+    case = targeted(case, request)
+    routes = choose_routes(judge.toolbox, case, request.routes, request.flags)[:1]
+    if any(issubclass(judge.toolbox.kind(bare(spec)), Driver) for route in routes for spec in route.specs):
+        return None
+    oracle = judge.consult(case, _GLANCE)
+    found = () if oracle.status == "invalid" else judge.along(oracle, routes).findings
+    if not found or found[0].kind not in FAILURES or not (plain := without_kernels(found[0].case)):
+        return None
+    return judge.reproduces(replace(found[0], reference="unsupported"), plain, 0)
+
+
 def reduce_case(run: Run, judge: Judge, case: Case, request: Request, parent: Path | None = None) -> Reduction | str:
     """Or one line on why there is nothing to reduce. Of several findings the first is kept."""
+    if "kernels" in run.recipe.c.first and not parent and (finding := _failure_to_compile(judge, case, request)):
+        return replace(reduce_in(run, judge, finding, None), before=size(case))
     for _ in range(run.recipe.trials):  # a flaky fault may miss the first time
         result = check_case(judge, case, request)
         if result.findings or result.verdict != "agree":

@@ -20,7 +20,7 @@ from spvfuzz.spirv.module import Module
 from spvfuzz.tools.driver import Driver
 
 _LEAST_WAIT, _FULL_WAIT_SIZE = 0.25, 2000
-_FAILURES = (Kind.CRASH, Kind.HANG, Kind.INVALID_OUTPUT, Kind.FALSE_REJECT)
+FAILURES = (Kind.CRASH, Kind.HANG, Kind.INVALID_OUTPUT, Kind.FALSE_REJECT)
 
 
 class Test(Protocol):
@@ -59,7 +59,7 @@ class Tests:
         finding, stages = self.finding, self._stages(start)
         if not stages or finding.by_vote or finding.tool in ("reference", VALIDATOR) or start.language is Language.MLIR:
             return None
-        if finding.kind not in (*_FAILURES, Kind.WRONG_RESULT) or not start.target_env:
+        if finding.kind not in (*FAILURES, Kind.WRONG_RESULT) or not start.target_env:
             return None
         if finding.kind is Kind.WRONG_RESULT or isinstance(stages[-1][0], Driver):  # no driver gets an undefined kernel
             return self._reference_first

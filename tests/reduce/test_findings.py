@@ -10,12 +10,14 @@ from spvfuzz.cases import files
 from spvfuzz.cases.case import Case, Language
 from spvfuzz.generate.cases import generate, realise
 from spvfuzz.judge.check import Judge
+from spvfuzz.judge.files import Request
+from spvfuzz.judge.finding import size
 from spvfuzz.judge.routes import parse_route
 from spvfuzz.kernel import tree
 from spvfuzz.kernel.walk import prune, walk
 from spvfuzz.reduce import findings
 from spvfuzz.reduce.engine import Run
-from spvfuzz.reduce.files import _regenerated
+from spvfuzz.reduce.files import _regenerated, reduce_case
 from spvfuzz.reduce.findings import reduce_finding
 from spvfuzz.reduce.recipe import Plan, Recipe, load_recipe, with_kernels
 from spvfuzz.reduce.tree import edits
@@ -200,3 +202,22 @@ def test_a_saved_finding_in_c_gets_its_tree_back_unless_it_was_edited():
     text = files.render(replace(generated.case, route="clang,llvm-spirv", flags={"clang": ("-O0",)}))
     assert _regenerated(files.parse(text, Language.OPENCL_C)).kernel == generated.kernel
     assert _regenerated(files.parse(text + "int more;", Language.OPENCL_C)) is None
+
+
+def test_a_large_kernel_that_fails_to_compile_is_reduced_without_being_run_to_its_end(toolbox):
+    budgets = []
+
+    class Watched(Judge):
+        def consult(self, case, max_steps=Options.max_steps):
+            budgets.append(max_steps)
+            return super().consult(case, max_steps)
+
+    text = (KNOWN_BUGS / "translator-loop-merge-placement.cl").read_text()
+    text += "".join(f"int f{number}(int a) {{ return a + {number}; }}\n" for number in range(500))
+    case, request = (
+        files.parse(text, Language.OPENCL_C),
+        Request(routes=["clang,llvm-spirv"], flags={"clang": ("-O2",)}),
+    )
+    reduction = reduce_case(Run(load_recipe("default"), 1, None), Watched(toolbox), case, request)
+    assert reduction.finding.kind == "invalid-output" and reduction.after < 50 < reduction.before == size(case)
+    assert max(budgets) < Options.max_steps / 100

@@ -10,7 +10,7 @@ from spvfuzz.cases.case import Case, Given
 from spvfuzz.edit.source import QUALIFIERS, declared
 from spvfuzz.edit.symbols import Symbol, with_comma
 from spvfuzz.edit.tokens import KERNEL_WORDS
-from spvfuzz.reduce.c.editor import Edit, Editor, Piece, Splice, editor_of, replacing, try_edits
+from spvfuzz.reduce.c.editor import Edit, Editor, Piece, Splice, editor_for, editor_of, replacing, try_edits
 from spvfuzz.reduce.problem import Problem
 from spvfuzz.reduce.setting import is_wrong_result, without_arguments
 from spvfuzz.reduce.text import with_text
@@ -33,13 +33,19 @@ def unused(problem: Problem[Case]) -> None:
     try_edits(problem, edits)
 
 
-def kernels(problem: Problem[Case]) -> None:
-    """Make the kernels plain functions, and drop the launches: a fault in compiling may need neither."""
-    editor = editor_of(problem)
+def without_kernels(case: Case) -> Case | None:
+    """None if it has none."""
+    editor = editor_for(case)
     words = [range(at, at + 1) for at, token in enumerate(editor.tokens) if token in KERNEL_WORDS]
     sizes = [span for span in editor.attributes if _OF_KERNELS.search(editor.text_of(span))]
-    if words and not is_wrong_result(problem) and (text := editor.apply(list(map(replacing, [*words, *sizes])))):
-        problem.attempt(replace(with_text(problem.best, text), launches=(), given=Given()))
+    text = editor.apply(list(map(replacing, [*words, *sizes]))) if words else None
+    return replace(with_text(case, text), launches=(), given=Given()) if text else None
+
+
+def kernels(problem: Problem[Case]) -> None:
+    """Make the kernels plain functions, and drop the launches: a fault in compiling may need neither."""
+    if not is_wrong_result(problem):
+        problem.attempt(without_kernels(problem.best))
 
 
 def _instead(symbol: Symbol, *pieces: Piece) -> Edit:

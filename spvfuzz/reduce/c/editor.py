@@ -131,8 +131,12 @@ def _read(text: str, cpp: bool) -> Editor:
     return Editor(text, cpp)
 
 
+def editor_for(case: Case) -> Editor:
+    return _read(str(case.program), case.language in CPP_LANGUAGES)
+
+
 def editor_of(problem: Problem[Case]) -> Editor:
-    return _read(str(problem.best.program), problem.best.language in CPP_LANGUAGES)
+    return editor_for(problem.best)
 
 
 def try_edits(problem: Problem[Case], edits: Iterable[Edit], *, singly: bool = False, sweep: bool = True) -> None:
