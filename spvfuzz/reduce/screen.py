@@ -15,6 +15,8 @@ from spvfuzz.judge.standing import VALIDATOR
 from spvfuzz.judge.validity import objection
 from spvfuzz.judge.walk import Stage, Walk
 from spvfuzz.reference.outcome import Outcome
+from spvfuzz.rules.book import inspect
+from spvfuzz.rules.rule import Rule
 from spvfuzz.spirv.binary import encode
 from spvfuzz.spirv.module import Module
 from spvfuzz.tools.driver import Driver
@@ -33,6 +35,25 @@ def has_no_kernel(case: Case) -> bool:
     is_source = case.language in (Language.OPENCL_C, Language.OPENCL_CPP)
     words = (match[3] for match in LEXEME.finditer(str(case.program))) if is_source else ()
     return is_source and not case.launches and KERNEL_WORDS.isdisjoint(words)
+
+
+def within_rules(test: Test, finding: Finding) -> Test:
+    """A module may break no rule that the finding's own kept. The judge lets by those that compilers break as a matter
+    of course, but a maintainer would rightly turn such a test case down."""
+    if not isinstance(finding.case.program, Module) or finding.tool == VALIDATOR:
+        return test
+
+    def broken(case: Case) -> set[Rule]:
+        assert isinstance(case.program, Module)
+        return inspect(case.program, str(case.target_env)).broken
+
+    allowed = broken(finding.case)
+
+    def checked(case: Case, outcome: Outcome | None = None) -> Finding | None:
+        found = test(case, outcome)
+        return found if found and broken(found.case) <= allowed else None
+
+    return checked
 
 
 @dataclass(frozen=True)

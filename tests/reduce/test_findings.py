@@ -22,6 +22,7 @@ from spvfuzz.reduce.findings import reduce_finding
 from spvfuzz.reduce.recipe import Plan, Recipe, load_recipe, with_kernels
 from spvfuzz.reduce.tree import edits
 from spvfuzz.reference.options import Options
+from spvfuzz.rules.book import inspect
 from spvfuzz.tools.base import Limits
 from spvfuzz.tools.toolbox import Toolbox
 
@@ -221,3 +222,14 @@ def test_a_large_kernel_that_fails_to_compile_is_reduced_without_being_run_to_it
     reduction = reduce_case(Run(load_recipe("default"), 1, None), Watched(toolbox), case, request)
     assert reduction.finding.kind == "invalid-output" and reduction.after < 50 < reduction.before == size(case)
     assert max(budgets) < Options.max_steps / 100
+
+
+def test_a_built_in_keeps_its_type_though_no_validator_checks_it(tmp_path):
+    with Toolbox(
+        {"spirv-opt": rewriting_optimiser(tmp_path, "s/BuiltIn GlobalInvocationId/BuiltIn GlobalSize/")}
+    ) as box:
+        judge = Judge(box)
+        finding, _ = first_fault(judge, "spirv-kernel", OPTIMISER)
+        case = reduce_finding(judge, finding, recipe=load_recipe("default")).finding.case
+    assert "BuiltIn GlobalInvocationId" in files.render(case)
+    assert not inspect(case.program, case.target_env).violations
