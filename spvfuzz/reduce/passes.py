@@ -129,6 +129,7 @@ PASSES: Mapping[str, Mapping[str, Pass]] = {
         "assignments": editing(joins.assignments),
         "wrappers": editing(joins.unwrapped),
         "locals": editing(joins.hoisted, singly=True),
+        "returns": editing(joins.returned, singly=True),
         "spellings": editing(joins.spellings),
         "names": layout.names,
         "format": layout.format,

@@ -62,6 +62,8 @@ ROWS = [
     ("assignments", "struct s { int a; }; void f() { struct s v; }", "", "void f() { struct { int a; } v; }"),
     ("wrappers", "struct s { long a; }; void f(struct s v) { g(v.a); }", "", "void f(long v) { g(v); }"),
     ("locals", "void f(int a) { long *b = 0; g(a, b); }", "", "void f(int a, long *b) { g(a, b); }"),
+    ("returns", "void f(long *a, int b) { *a = b + 1; }", "", "long f(int b) { return b + 1; }"),
+    ("returns", "void f(int b, int2 *a) { a[0] = b; }", "", "int2 f(int b) { return b; }"),
     ("spellings", "int a[1][1] = {{1}}; int b = c[0] + c[0][1];", "", "int a[1][1] = {1}, b = *c + c[0][1];"),
     (
         "names",

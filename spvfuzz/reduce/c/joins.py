@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from tree_sitter import Node
 
-from spvfuzz.edit.symbols import Symbol
+from spvfuzz.edit.symbols import Symbol, with_comma
 from spvfuzz.edit.tokens import KERNEL_WORDS
 from spvfuzz.reduce.c.editor import Edit, Editor, Splice, keeping, replacing
 
@@ -105,14 +105,38 @@ def spellings(editor: Editor) -> Iterator[Edit]:
             yield replacing(range(end - 1, words.stop), ",")
 
 
-def hoisted(editor: Editor) -> Iterator[Edit]:
-    """Make a variable a parameter of a function that nothing calls."""
+def _uncalled(editor: Editor) -> Iterator[tuple[Node, int]]:
+    """The functions whose signature is free to change, each with the bracket that opens its parameters."""
     for function in editor.named("function"):
         definition, opener = function.nodes[-1].parent, function.names[-1] + 1
         if function.uses or not definition or opener not in editor.closers:
             continue
+        if KERNEL_WORDS.isdisjoint(editor.tokens[editor.span(definition).start : opener]):
+            yield definition, opener
+
+
+def returned(editor: Editor) -> Iterator[Edit]:
+    """In a function that nothing calls, return the value that it stores through a parameter."""
+    for definition, opener in _uncalled(editor):
+        result = definition.child_by_field_name("type")
+        for symbol in editor.named("parameter"):
+            declaration = symbol.nodes[-1].parent
+            type = declaration and declaration.child_by_field_name("type")
+            if not (result and declaration and type) or not opener < symbol.names[0] < editor.closers[opener]:
+                continue
+            for at in symbol.uses[:1] * (len(symbol.uses) == 1):
+                for store in (range(at - 1, at + 2), range(at, at + 5)):
+                    if editor.tokens[store.start : store.stop] in (["*", symbol.name, "="], [symbol.name, *"[0]="]):
+                        typed = Splice(editor.span(result), (editor.text_of(editor.span(type)),))
+                        gone = Splice(with_comma(editor, editor.span(declaration)))
+                        yield Edit(opener, [typed, gone, Splice(store, ("return",))])
+
+
+def hoisted(editor: Editor) -> Iterator[Edit]:
+    """Make a variable a parameter of a function that nothing calls."""
+    for definition, opener in _uncalled(editor):
         span, closer = editor.span(definition), editor.closers[opener]
-        if KERNEL_WORDS.intersection(editor.tokens[span.start : opener]) or editor.token(opener + 1) == "void":
+        if editor.token(opener + 1) == "void":
             continue
         for symbol in editor.named("variable"):
             declarator = symbol.nodes[-1]
