@@ -7,9 +7,9 @@ from dataclasses import replace
 from spvfuzz.cases.case import Case, Language
 from spvfuzz.errors import UnsupportedError
 from spvfuzz.judge.finding import Kind
-from spvfuzz.judge.host_code import marks_a_kernel, only_host_uses
+from spvfuzz.judge.host_code import host_lines, marks_a_kernel
 from spvfuzz.judge.referee import Ruling
-from spvfuzz.judge.signatures import first_error, generalise
+from spvfuzz.judge.signatures import excerpt, first_error, generalise
 from spvfuzz.tools.base import Artifact, Job, Reply, Status
 from spvfuzz.tools.clang import TYPE_REFUSAL, Clang
 from spvfuzz.tools.tool import Flags, Tool
@@ -28,6 +28,7 @@ _LOCATION = re.compile(r"^([^\n:]+):(\d+):\d+: error: ", re.MULTILINE)
 
 def foreign_types(ir: str, case: Case, consumer: Tool, flags: Flags) -> Iterator[tuple[str, str]]:
     """The types in this IR that the consumer cannot be expected to turn into SPIR-V: how each starts, and its kind."""
+    precise = re.search("_BitInt|_ExtInt", str(case.program))  # one missing check lets all its widths through
     extended = any("spirv-ext" in flag for flag in flags)
     for found in _TYPES.finditer(_NO_CODE.sub("", ir)):
         width, real, zero, lanes = found.groups()
@@ -40,10 +41,9 @@ def foreign_types(ir: str, case: Case, consumer: Tool, flags: Flags) -> Iterator
         elif lanes and int(lanes) not in (2, 3, 4, 8, 16):
             yield found[0], "a vector of an odd length"
         elif width and int(width) not in (1, 8, 16, 32, 64) and _ASKS_FOR_INTEGERS.search(str(case.program)):
-            if int(width) > 64:
-                yield found[0], "an integer of more than 64 bits"
-            elif consumer.name != "llc":  # which widens them
-                yield found[0], "an integer of an odd width"
+            plain = "an integer of more than 64 bits" if int(width) > 64 else "an integer of an odd width"
+            if int(width) > 64 or consumer.name != "llc":  # which widens narrow ones
+                yield found[0], "a _BitInt of an odd width" if precise else plain
 
 
 def too_late(
@@ -58,22 +58,31 @@ def too_late(
         text = toolbox.llvm_text(ir, front_end, job.limits) if ir else ""
         return {kind for _, kind in foreign_types(text, job.case, *failed)}
 
+    source, is_sycl = str(job.case.program), job.case.language is Language.SYCL
+    plain, host_only = replace(job, flags=(*job.flags, "-O0")), False
     try:
         found = types_in(given)
         if found and job.flags != ("-O0",):
-            found &= types_in(front_end.run(replace(job, flags=(*job.flags, "-O0"))).output)
+            found &= types_in(front_end.run(plain).output)
+        if found and is_sycl and (host := host_lines(source)):
+            device = "\n".join(line for number, line in enumerate(source.split("\n"), 1) if number not in host)
+            alone = front_end.run(replace(plain, input=replace(job.input, data=device.encode(errors="replace"))))
+            host_only = alone.status is Status.OK and not types_in(alone.output)
     except UnsupportedError:
         return None
     if not found:
         return None
     what, language = min(found), _LANGUAGES[job.case.language]
-    if job.case.language is Language.SYCL and not marks_a_kernel(str(job.case.program)):
+    if is_sycl and not marks_a_kernel(source):
         language += " with no kernel"  # another signature, so that a reduction keeps the kernel
     evidence = (
         f"{front_end.label} exits 0 on source that has {what}, which SPIR-V lacks. "
         f"The error comes from {failed[0].label}, with no source line:\n{said}"
     )
-    return Ruling(Kind.LATE_DIAGNOSTIC, said, f"lets {what} through in {language}", evidence)
+    if host_only:
+        evidence += "\nNo kernel reaches that code, so it should not have been compiled for the device."
+    symptom = "compiles host code for the device" if host_only else f"lets {what} through in {language}"
+    return Ruling(Kind.LATE_DIAGNOSTIC, said, symptom, evidence)
 
 
 def refusal(front_end: Clang, job: Job, reply: Reply) -> Ruling | None:
@@ -82,12 +91,12 @@ def refusal(front_end: Clang, job: Job, reply: Reply) -> Ruling | None:
     if not found:
         return None
     said = first_error(reply.log)
-    evidence = f"{front_end.label}: {reply.ending}\n{reply.log.strip()[:4000]}"
+    evidence = f"{front_end.label}: {reply.ending}\n{excerpt(reply.log)}"
     places = _LOCATION.findall(reply.log)
     if not places:
         return Ruling(Kind.LATE_DIAGNOSTIC, said, f"no source line for: {generalise(said)}", evidence)
     lines = [int(line) for _, line in places]
-    host_only = job.case.language is Language.SYCL and only_host_uses(str(job.case.program), lines)
+    host_only = job.case.language is Language.SYCL and host_lines(str(job.case.program)).issuperset(lines)
     if host_only and front_end.compiles_for_host(job):
         evidence += "\nBut no kernel reaches that code, and it compiles for the host."
         return Ruling(Kind.FALSE_REJECT, said, f"refuses host code: {generalise(said)}", evidence)

@@ -24,7 +24,9 @@ _SAME_CODE = {
 }
 _ONLOOKERS = 2  # operations that a case may keep only so that the faulty one's result is used
 # The validator ends a complaint with the opcode. One routine mostly writes its signed and unsigned forms alike.
-_SIBLINGS = re.compile(r"(?<=: )(?:[SU](?=[A-Z])|(?:Any|All)$)")
+# A tool that does not know one of the intrinsics that its own LLVM makes has fallen behind on several.
+_SIBLINGS = re.compile(r"(?<=: )(?:[SU](?=[A-Z])|(?:Any|All)$)|(?<=function: llvm\.).*")
+_LANGUAGE = re.compile(r"(?<= through) in .*")  # the languages of one front end share its checks of types
 
 
 def _suspect_operations(judge: Judge, finding: Finding) -> Collection[str]:
@@ -78,9 +80,12 @@ def _same_trigger(a: Finding, b: Finding) -> bool:
 
 
 def _same_words(a: Finding, b: Finding) -> bool:
-    if a.kind != b.kind or _SIBLINGS.sub("", a.symptom) != _SIBLINGS.sub("", b.symptom):
+    alike = _LANGUAGE if a.kind is Kind.LATE_DIAGNOSTIC else _SIBLINGS
+    if a.kind != b.kind or alike.sub("", a.symptom) != alike.sub("", b.symptom):
         return False
-    return a.culprit == b.culprit or (a.kind is Kind.CRASH and names_a_place(a.symptom))
+    # With no loop to work on, passes over loops have only their common search for loops to crash in.
+    searching = all(each.culprit.startswith("--loop-") and not each.constructs for each in (a, b))
+    return a.culprit == b.culprit or (a.kind is Kind.CRASH and (searching or names_a_place(a.symptom)))
 
 
 def same_fault(a: Finding, b: Finding) -> bool:

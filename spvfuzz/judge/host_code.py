@@ -22,7 +22,8 @@ class _Declaration:
 
     @property
     def marked(self) -> bool:
-        return any("sycl" in word.lower() for word in self.mentions)
+        marks = {word for word in self.mentions if "sycl" in word.lower()}
+        return bool(marks) and (marks != {"sycl_kernel"} or "template" in self.mentions)  # or clang ignores it
 
 
 def _declarations(source: str) -> Iterator[_Declaration]:
@@ -62,8 +63,8 @@ def marks_a_kernel(source: str) -> bool:
     return any(each.marked for each in _declarations(source))
 
 
-def only_host_uses(source: str, lines: Iterable[int]) -> bool:
-    """Whether the file has device code, and these lines are in declarations that it cannot reach."""
+def host_lines(source: str) -> set[int]:
+    """Those of declarations that the file's device code cannot reach. Empty if it has no device code."""
     macros = re.findall(r"^[ \t]*#[ \t]*(include|define.*(?:[({\\]|sycl))", source, re.MULTILINE | re.IGNORECASE)
     declarations = list(_declarations(source))
     by_mention: dict[str, list[_Declaration]] = {}
@@ -79,4 +80,4 @@ def only_host_uses(source: str, lines: Iterable[int]) -> bool:
     device = _closure([*launchers, *hidden], by_name, outward=True)
     host = {line for each in declarations if each not in device for line in each.lines}
     host -= {line for each in device for line in each.lines}
-    return bool(launchers) and not macros and host.issuperset(lines)
+    return host if launchers and not macros else set()

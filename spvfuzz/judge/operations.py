@@ -41,6 +41,8 @@ def work(module: Module) -> Iterator[tuple[str, str]]:
         name = _name(inst)
         if inst.op == "OpSpecConstantOp":
             yield name, "constant"
+        elif inst.op == "OpDecorationGroup":
+            yield name, ""
         elif name == _INITIALISER:
             value = module.defs.get(inst.args[1])
             yield name, inst.args[0] + (f", {value.op}" if value and value.op.startswith("OpSpec") else "")

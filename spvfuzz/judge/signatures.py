@@ -5,6 +5,7 @@ import re
 from spvfuzz.tools.base import Reply, Status
 
 _LONGEST = 160
+_LONG_WAY, _MOST_SHOWN = 500, 4000  # characters of a log
 _TELLING = (  # the line that says most, from the most telling pattern that any line has
     r"Bad machine code: .*|Assertion [`'].*failed|UNREACHABLE executed.*|ERROR: \w+Sanitizer: [\w-]+",
     r"(?:LLVM ERROR|what\(\)|Fails to verify module|FATAL ERROR.*\n).*",
@@ -26,7 +27,7 @@ _PARTICULARS = (
 )
 _FRAME = re.compile(
     r"^\s*(?:#\d+ 0x\w+ (?:in )?|\d+ +\S+ +0x\w+ )(?:(?:bool|void|int|unsigned|auto) )*"
-    r"(?!\()((?:\(anonymous namespace\)|[^(\s])+)",
+    r"(?!\((?!anonymous))((?:\(anonymous namespace\)|[^(\s])+)",
     re.MULTILINE,
 )
 _DYING = re.compile(r"llvm::sys::|Signal|^(_|abort|raise|gsignal|pthread_kill|llvm::report_fatal|llvm::llvm_unreach)")
@@ -34,10 +35,21 @@ _ENDING = re.compile(r"SIG[A-Z\d]+|exit \d+|out of memory|no answer in time|CL_[
 _PASS = re.compile(r"Running pass ['\"]([^'\"<]+)")
 
 
+def _telling(log: str) -> re.Match[str] | None:
+    return next(filter(None, (re.search(pattern, log) for pattern in _TELLING)), None)
+
+
 def first_error(log: str) -> str:
     """The part of a tool's output that says what went wrong."""
-    found = next(filter(None, (re.search(pattern, log) for pattern in _TELLING)), None)
+    found = _telling(log)
     return " ".join(found[0][:1000].split()) if found else ""
+
+
+def excerpt(log: str) -> str:
+    """As much as a person needs. Where a dump comes before the line that says most, it starts at that line."""
+    found = _telling(log)
+    start = log.rfind("\n", 0, found.start()) + 1 if found and found.start() > _LONG_WAY else 0
+    return "[...]\n" * bool(start) + log[start:].strip()[:_MOST_SHOWN]
 
 
 def generalise(message: str) -> str:

@@ -1,5 +1,6 @@
 """Takes one case through routes, stage by stage, and finds the first stage that departs from the reference."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -8,13 +9,13 @@ from typing import Any
 
 from spvfuzz.cases import reflection
 from spvfuzz.cases.case import Case
-from spvfuzz.errors import InputError, SetupError, SpvfuzzError
+from spvfuzz.errors import InputError, SetupError, SpvfuzzError, UnsupportedError
 from spvfuzz.judge import diagnostics, validity
 from spvfuzz.judge.finding import Finding, Kind
 from spvfuzz.judge.oracle import Oracle, interpret, relaxed
 from spvfuzz.judge.referee import Ruling, rule_on
 from spvfuzz.judge.routes import form_of
-from spvfuzz.judge.signatures import first_error, generalise, symptom
+from spvfuzz.judge.signatures import excerpt, first_error, generalise, symptom
 from spvfuzz.judge.standing import VALIDATOR, Standing
 from spvfuzz.llvm.reader import read
 from spvfuzz.reference.compare import Difference, differences, exact
@@ -44,6 +45,7 @@ _BUILT_ON_TRANSLATOR = ("pocl", "intel")
 _BACK_ENDS = ("llvm-spirv", "llc")
 _BRIEF_STEPS = 100_000  # a launch this short ends well within any time limit, even on a simulator
 _SHOWN = 8
+_DECORATIONS = re.compile(r",? !spirv\.(Parameter)?Decorations !\d+")
 _ENDLESS = "its output did not end within the reference's budget"
 
 
@@ -121,6 +123,10 @@ class Walk:
             inner = self._in_translator(before)
             if inner and (inner.kind is Kind.WRONG_RESULT) == (point.finding.kind is Kind.WRONG_RESULT):
                 return replace(point, finding=inner, status=inner.kind, note=f"{point.note} (as llvm-spirv -r alone)")
+        if not self._hasty and self._over_decorations(before, point):
+            back = self.follow([*before.stages, before.stages[-1]])
+            if back.artifact is None:
+                return replace(point, finding=back.finding, status=back.status, note=f"llvm-spirv: {back.note}")
         if tool.has_passes and self.names_passes and point.finding.kind is not Kind.HANG:
             return replace(
                 point, finding=replace(point.finding, culprit=self._culprit(before, tool, flags, point.finding))
@@ -176,6 +182,19 @@ class Walk:
         tool = point.stages[-1][0]
         ruling = rule_on(self._standing(job.input, job.target_env), tool, reply, bool(job.flags))
         return self._ruled(replace(before, stages=point.stages) if reply.status is Status.OK else point, ruling)
+
+    def _over_decorations(self, before: Point, point: Point) -> bool:
+        """Whether llc fails only on the decorations that the translator left in IR as metadata, which no verifier
+        checks. If the translator cannot take those back either, it wrote nonsense."""
+        (tool, flags), writer = point.stages[-1], before.stages[-1][0] if before.stages else None
+        if tool.name != "llc" or not writer or writer.name != "llvm-spirv" or not before.artifact:
+            return False
+        try:
+            text, count = _DECORATIONS.subn("", self.toolbox.llvm_text(before.artifact, writer, self.limits))
+        except UnsupportedError:
+            return False
+        plain = replace(before, artifact=Artifact(Form.LLVM, text.encode()))
+        return bool(count) and self._advance(plain, (tool, flags), None, False).status != point.status
 
     def _in_translator(self, before: Point) -> Finding | None:
         try:
@@ -260,7 +279,7 @@ class Walk:
             excused = not tool.admits(job)  # nothing else has vouched for the input
         if excused:
             return replace(point, status="unchecked")
-        evidence = f"{tool.label}: {reply.ending}\n{reply.log.strip()[:4000]}".strip()
+        evidence = f"{tool.label}: {reply.ending}\n{excerpt(reply.log)}".strip()
         return self._found(replace(point, unchecked=()), _KINDS[reply.status], symptom(reply), evidence)
 
     @property

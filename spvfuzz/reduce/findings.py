@@ -20,7 +20,7 @@ from spvfuzz.reduce.engine import Run, Summary, language_of
 from spvfuzz.reduce.mutations import Mutations
 from spvfuzz.reduce.problem import Weight
 from spvfuzz.reduce.recipe import Plan, Recipe, load_recipe
-from spvfuzz.reduce.screen import Test, Tests, within_rules
+from spvfuzz.reduce.screen import Test, Tests, no_new_flaws
 from spvfuzz.reduce.setting import unexpecting
 from spvfuzz.reduce.tree import edits
 from spvfuzz.reference.options import Options
@@ -128,8 +128,8 @@ def _reduce_program(run: Run, judge: Judge, finding: Finding, best: Finding, was
     tests = Tests(judge, finding, cache(lambda: step_limit(judge.consult(case).outcomes)))
     run.effort.consult = lambda case: judge.consult(case, tests.steps())
     known = best if best is not finding or recipe.trials == 1 else None
-    full, quick = within_rules(tests.full, best), tests.quick(case)
-    quick = quick and within_rules(quick, best)
+    stricter, quick = no_new_flaws(judge, best), tests.quick(case)
+    full, quick = stricter(tests.full), quick and stricter(quick)
     return run.shrink(case, language_of(case), full, weights.weigh, known, recipe, quick)[1] or best
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Protocol
 
 from spvfuzz.cases.case import Case, Language
@@ -14,9 +15,9 @@ from spvfuzz.judge.routes import form_of, parse_route
 from spvfuzz.judge.standing import VALIDATOR
 from spvfuzz.judge.validity import objection
 from spvfuzz.judge.walk import Stage, Walk
+from spvfuzz.reduce.weights import C_LANGUAGES
 from spvfuzz.reference.outcome import Outcome
 from spvfuzz.rules.book import inspect
-from spvfuzz.rules.rule import Rule
 from spvfuzz.spirv.binary import encode
 from spvfuzz.spirv.module import Module
 from spvfuzz.tools.driver import Driver
@@ -37,23 +38,29 @@ def has_no_kernel(case: Case) -> bool:
     return is_source and not case.launches and KERNEL_WORDS.isdisjoint(words)
 
 
-def within_rules(test: Test, finding: Finding) -> Test:
-    """A module may break no rule that the finding's own kept. The judge lets by those that compilers break as a matter
-    of course, but a maintainer would rightly turn such a test case down."""
-    if not isinstance(finding.case.program, Module) or finding.tool == VALIDATOR:
-        return test
+def _flaws(judge: Judge, case: Case) -> set[str]:
+    """What the judge lets by: rules that compilers break as a matter of course, and warnings of undefined behaviour
+    that comes to nothing in this run."""
+    if isinstance(case.program, Module):
+        return {rule.name for rule in inspect(case.program, str(case.target_env)).broken}
+    if case.language not in C_LANGUAGES or has_no_kernel(case):
+        return set()
+    return {doubt.kind for doubt in judge.toolbox.lower_source(case, judge.limits).doubts}
 
-    def broken(case: Case) -> set[Rule]:
-        assert isinstance(case.program, Module)
-        return inspect(case.program, str(case.target_env)).broken
 
-    allowed = broken(finding.case)
+def no_new_flaws(judge: Judge, start: Finding) -> Callable[[Test], Test]:
+    """Makes a test stricter, since a maintainer would rightly turn a flawed case down."""
+    allowed = cache(lambda: _flaws(judge, start.case))
 
-    def checked(case: Case, outcome: Outcome | None = None) -> Finding | None:
-        found = test(case, outcome)
-        return found if found and broken(found.case) <= allowed else None
+    def stricter(test: Test) -> Test:
+        def checked(case: Case, outcome: Outcome | None = None) -> Finding | None:
+            found = test(case, outcome)
+            flaws = _flaws(judge, found.case) if found else set()
+            return found if not flaws or flaws <= allowed() else None
 
-    return checked
+        return test if start.tool == VALIDATOR else checked
+
+    return stricter
 
 
 @dataclass(frozen=True)

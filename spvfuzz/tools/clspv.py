@@ -19,16 +19,16 @@ _RULED_OUT_IN_C = re.compile(
     r"\b(u?intptr_t|packed|_BitInt|atomic_flag\w*|atomic_init|ATOMIC_VAR_INIT|printf|to_(global|local|private))\b"
     r"|\bwork_group_(all|any|broadcast|reduce|scan)|cl_khr_int64_\w+_atomics"
 )
+_HALF_ARGUMENT = re.compile(r"\b(?:__)?kernel\b[^;{]{0,4000}?\bhalf\s*\*")
 _RULED_OUT = frozenset(
     ("OpConvertPtrToU", "OpConvertUToPtr", "OpPtrEqual", "OpPtrNotEqual", "OpPtrDiff", "OpAtomicFlagTestAndSet")
 )
 _WITHOUT = """bit-int packed-structs pointer-integers pointer-comparisons pointer-in-variable pointer-initialisers
     generic-pointers program-scope-variables work-group-functions subgroups fp16 fp64 irreducible spec-initialisers
-    local-arguments"""
+    local-arguments half-storage"""
 _CHOICES = (
     ("", "", "--pod-ubo", "--cluster-pod-kernel-args=0"),
     ("", "", "--spv-version=1.5", "--spv-version=1.6"),
-    ("", "", "--module-constants-in-storage-buffer"),
 )
 
 
@@ -59,6 +59,8 @@ class Clspv(LlvmTool):
             found = word[0]
         elif module and any("CPacked" in each for each in module.decorations.values()):
             found = "packed structs"
+        elif _takes_halves(program) if isinstance(program, Module) else _HALF_ARGUMENT.search(program):
+            found = "pointers to half as a kernel's arguments"
         return found and f"clspv does not claim to support {found}"
 
     def arguments(self, job: Job, source: str, target: str) -> list[str]:
@@ -66,12 +68,20 @@ class Clspv(LlvmTool):
         words = [*(jobs.build_options(job.case) if from_source else ("-x", "ir")), *job.flags]
         usual = ["--arch=spir64" if jobs.address_bits(job.case) == 64 else "--arch=spir", "--spv-version=1.3"]
         usual += ["--long-vector", "--inline-entry-points", "-w"]
+        usual.append("--module-constants-in-storage-buffer")  # or a constant's address may not be taken
         if job.case.language is Language.OPENCL_CPP and from_source:
             usual.append("--cl-std=CLC++")
         if any(any(launch.offset or ()) for launch in job.case.launches):
             usual.append("--global-offset")
         stated = {_option(word) for word in words}  # it refuses an option that comes twice
         return [*(word for word in usual if _option(word) not in stated), *words, source, "-o", target]
+
+
+def _takes_halves(module: Module) -> bool:
+    kernels = (module.functions[entry.args[1]] for entry in module.entry_points.values())
+    types = [module.defs[parameter.type] for kernel in kernels for parameter in kernel.params]
+    pointees = (module.defs[type.args[1]] for type in types if type.op == "OpTypePointer")
+    return any((pointee.op, *pointee.args[:1]) == ("OpTypeFloat", 16) for pointee in pointees)
 
 
 def _option(word: str) -> str:

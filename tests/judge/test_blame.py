@@ -8,9 +8,9 @@ from spvfuzz.cases.case import Case, Language, Launch
 from spvfuzz.judge.check import Judge
 from spvfuzz.judge.duplicates import refine, same_fault
 from spvfuzz.judge.routes import choose_routes, parse_route
-from spvfuzz.judge.signatures import generalise
-from spvfuzz.toolchain.find import find
-from spvfuzz.tools.base import Limits
+from spvfuzz.judge.signatures import excerpt, generalise, symptom
+from spvfuzz.toolchain.find import find, is_present
+from spvfuzz.tools.base import Limits, Reply, Status
 from spvfuzz.tools.toolbox import Toolbox
 
 O2 = {"clang": ("-O2",)}
@@ -170,3 +170,40 @@ def test_a_result_from_some_orders_of_atomics_confirms_but_never_accuses(judge):
     assert check(judge, case, "pocl").verdict == "agree"
     result = check(judge, case, "pocl", flags={"pocl": ("-DN=6",)})
     assert (result.routes[0].status, result.findings) == ("unchecked", ())
+
+
+def test_a_frame_in_an_anonymous_namespace_names_a_crash():
+    log = "#3 0x7f10 (/lib/libLLVM.so+0x12)\n#4 0x7f20 (anonymous namespace)::Emit::run(F&) a.cpp:0:0\n#5 0x7f30 main\n"
+    assert (
+        symptom(Reply(Status.CRASH, log=log, ending="SIGSEGV")) == "SIGSEGV at (anonymous namespace)::Emit::run < main"
+    )
+
+
+def test_evidence_starts_after_a_long_dump():
+    assert excerpt("%1 = G_ADD\n" * 500 + "*** Bad machine code: no def ***\n- here") == (
+        "[...]\n*** Bad machine code: no def ***\n- here"
+    )
+
+
+def stray_decoration(decoration, declaration):
+    """The translator gives a group every decoration that stands before it."""
+    notes = f"OpDecorate %other {decoration}\n%group = OpDecorationGroup\nOpGroupDecorate %group %out"
+    module = kernel("%r = OpCopyObject %t %a", declarations=declaration, decorations=notes)
+    return Case(Language.SPIRV, replace(module, version=(1, 1)), (launch(1, *[buffer("uint", [0])] * 3),))
+
+
+@pytest.mark.skipif(not is_present("llc"), reason="llc is not installed")
+def test_llc_is_not_blamed_for_decorations_that_the_translator_misplaced(judge):
+    case = stray_decoration("SpecId 1", "%other = OpSpecConstant %t 1")
+    (finding,) = judge.check(case, [parse_route("llvm-spirv@19,llc")]).findings
+    assert finding.tool == "llvm-spirv" and "llc" not in finding.case.route
+
+
+def test_what_a_decoration_group_does_to_each_decoration_is_one_fault(judge):
+    cases = (
+        stray_decoration("SpecId 1", "%other = OpSpecConstant %t 1"),
+        stray_decoration("CPacked", "%other = OpTypeStruct %t"),
+    )
+    route = parse_route("llvm-spirv@19,llvm-spirv@19")
+    one, other = (refine(judge, judge.check(case, [route]).findings[0]) for case in cases)
+    assert one.symptom != other.symptom and same_fault(one, other)

@@ -7,7 +7,8 @@ from spvfuzz.cases import files
 from spvfuzz.cases.case import Case, Language
 from spvfuzz.generate.diagnostics import LANGUAGES, PLACES, TYPES, USES, combinations, compose
 from spvfuzz.judge.check import Judge
-from spvfuzz.judge.host_code import only_host_uses
+from spvfuzz.judge.duplicates import same_fault
+from spvfuzz.judge.host_code import host_lines, marks_a_kernel
 from spvfuzz.judge.routes import parse_route
 from spvfuzz.toolchain.find import find
 from spvfuzz.tools.base import Status
@@ -83,7 +84,25 @@ def test_host_code_must_not_be_refused(judge):
 )
 def test_what_counts_as_host_code(rest, host_only):
     source = "void f() { __int128 x; }\n" + LAUNCH + rest
-    assert only_host_uses(source, [1]) == host_only
+    assert (1 in host_lines(source)) == host_only
+
+
+def test_an_attribute_that_clang_ignores_marks_no_kernel():
+    assert marks_a_kernel(LAUNCH) and not marks_a_kernel("__attribute__((sycl_kernel)) void launch() {}")
+
+
+def test_host_code_that_is_compiled_for_the_device_is_one_fault_whatever_its_types(judge):
+    cases = (composed(Language.SYCL, type, "a field", HOST_ONLY) for type in ("__float128", "_BitInt(96)"))
+    assert {check(judge, case).findings[0].symptom for case in cases} == {"compiles host code for the device"}
+
+
+def test_a_missing_check_is_one_fault_in_every_language_and_width(judge):
+    first, *others = (
+        check(judge, composed(language, f"_BitInt({bits})", "a field", CALLED)).findings[0]
+        for language, bits in zip(LANGUAGES.values(), (24, 128, 96), strict=True)
+    )
+    assert all(same_fault(first, other) for other in others)
+    assert not same_fault(first, check(judge, composed(Language.OPENCL_C, "mode(TI)", "a field", CALLED)).findings[0])
 
 
 @pytest.mark.parametrize("language", LANGUAGES.values())

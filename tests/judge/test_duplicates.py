@@ -32,10 +32,23 @@ def test_the_same_last_words_are_one_fault_whichever_pass_said_them():
     assert same_fault(said, replace(said, culprit="--vector-dce"))
 
 
+def test_passes_over_loops_that_crash_without_a_loop_share_the_fault():
+    unroll, fusion = (replace(CRASH, culprit=name, constructs=()) for name in ("--loop-unroll", "--loop-fusion"))
+    assert same_fault(unroll, fusion)
+    assert not same_fault(unroll, replace(fusion, constructs=("OpPhi(scalar)",)))
+    assert not same_fault(unroll, replace(fusion, culprit="--cfg-cleanup"))
+
+
 def test_the_validator_s_complaints_of_sibling_opcodes_are_one_fault():
     invalid = Finding(Kind.INVALID_OUTPUT, "llc", "1", "Expected another width: SConvert", "", CASE)
     assert same_fault(invalid, replace(invalid, symptom="Expected another width: UConvert"))
     assert not same_fault(invalid, replace(invalid, symptom="Expected another width: Select"))
+
+
+def test_unknown_intrinsics_are_one_fault():
+    lacking = Finding(Kind.CRASH, "oclgrind", "1", "Undefined external function: llvm.abs.TYPE", "", CASE)
+    assert same_fault(lacking, replace(lacking, symptom="Undefined external function: llvm.uadd.sat.TYPE"))
+    assert not same_fault(lacking, replace(lacking, symptom="Undefined external function: sinpi"))
 
 
 def test_a_crash_without_words_is_told_apart_by_its_case():

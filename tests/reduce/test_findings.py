@@ -233,3 +233,13 @@ def test_a_built_in_keeps_its_type_though_no_validator_checks_it(tmp_path):
         case = reduce_finding(judge, finding, recipe=load_recipe("default")).finding.case
     assert "BuiltIn GlobalInvocationId" in files.render(case)
     assert not inspect(case.program, case.target_env).violations
+
+
+def test_a_function_whose_result_is_used_keeps_its_return(judge):
+    text = """__attribute__((overloadable)) int2 vload_of(int a) { return (int2)(a, 1); }
+    kernel void k(global int *out) { int2 v = vload_of(1); out[0] = v.x; }"""
+    (finding,) = judge.check(
+        Case(Language.OPENCL_C, text), [parse_route("clang@19,llvm-spirv@19", {"clang": ("-O0",)})]
+    ).findings
+    case = reduce_finding(judge, finding, recipe=load_recipe("fast")).finding.case
+    assert "return" in case.program and size(case) < size(finding.case)

@@ -77,7 +77,7 @@ def blame(judge, case, route, **flags):
     "flags",
     [
         "",
-        "--pod-ubo --module-constants-in-storage-buffer",
+        "--pod-ubo --module-constants-in-storage-buffer=0",
         "--cluster-pod-kernel-args=0 --distinct-kernel-descriptor-sets --spv-version=1.0",
         "--global-offset-push-constant --spv-version=1.6",
     ],
@@ -122,8 +122,15 @@ def test_what_vulkan_forbids_too_is_the_later_stages_fault(real, tmp_path):
     "source",
     [
         "kernel void k(global long *out) { *out = (intptr_t)out & 1; }",
+        "kernel void k(global float *out, global half *in) { *out = vload_half(0, in); }",
         "typedef struct { global int *p; } S; kernel void k(global S *out) { }",
     ],
 )
 def test_what_it_rules_out_is_unsupported(with_real, source):
     assert blame(with_real, files.parse(source, Language.OPENCL_C), "clspv") == ["unsupported"]
+
+
+def test_the_address_of_a_constant_may_be_taken(with_real):
+    source = """constant int a[2] = {1, 2}, b[3] = {3, 4, 5};
+    kernel void k(global int *out) { constant int *p = a + 1; if (out[1]) p = b + (out[2] & 1); *out = *p; }"""
+    assert blame(with_real, files.parse(source, Language.OPENCL_C), "clspv") == ["ok"]

@@ -27,11 +27,13 @@ _OPTIONAL = ("OpDecorate", "OpMemberDecorate", "OpGroupDecorate", "OpGroupMember
 # Without these the module is invalid, or its launch means something else.
 _ESSENTIAL = {"BuiltIn", "Import", "Binding", "DescriptorSet", "Block", "BufferBlock", "Offset", "ArrayStride"}
 _ESSENTIAL_FOR_VULKAN = {"LocalSize", "LocalSizeId"}
+_FLAVOURS = ("Kernel", "Shader")  # nearly any other capability implies one, and would stay in its place
 # The grammar cannot say what a type of some width needs (specification, 3.31).
 _BY_WIDTH = {
     ("OpTypeInt", 8): "Int8",
     ("OpTypeInt", 16): "Int16",
     ("OpTypeInt", 64): "Int64",
+    ("OpTypeFloat", 16): "Float16",  # validators take Float16Buffer for it, which allows only pointers
     ("OpTypeFloat", 64): "Float64",
     ("OpTypeVector", 8): "Vector16",
     ("OpTypeVector", 16): "Vector16",
@@ -87,7 +89,7 @@ def capabilities(editor: Editor) -> Iterator[Patch]:
     if not editor.module.entry_points:
         wants.add(("Linkage",))
     for at, inst in enumerate(editor.module.preamble):
-        if inst.op == "OpCapability":
+        if inst.op == "OpCapability" and inst.args[0] not in _FLAVOURS:
             after = _implied(declared - {inst.args[0]})
             if all(after.intersection(want) or before.isdisjoint(want) for want in wants):
                 yield editor.delete(at)
