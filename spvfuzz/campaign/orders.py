@@ -7,7 +7,7 @@ from pathlib import Path
 
 from spvfuzz.campaign.known import Known
 
-REDUCTION_SHARE = 0.4
+REDUCTION_SHARE = 0.7  # with less, wrong results queue for an hour behind the crashes of a first night
 _MUTANTS, _MUTANTS_WITH_CORPUS = 0.05, 0.6
 
 

@@ -21,6 +21,7 @@ from spvfuzz.reduce.recipe import Recipe
 _FILL = b"\x11"
 _HANG_FACTOR = 3  # a hang must outlast this many time limits: a slow compile is no hang
 _SMALL, _AMPLE_SECONDS = 100, 10  # no tool is merely slow for that long on so few instructions or tokens
+_LOOKS = 3  # a tool whose work goes by the order of addresses fails only now and then
 _GLANCE = 0.2  # of the limit, for the first look at a hang that a later one will prove
 
 
@@ -108,7 +109,7 @@ def triage(judge: Judge, recipe: Recipe, task: Triage) -> Iterator[Confirmed | R
     case = replace(case, route=hit.route, flags=hit.flags, target_env=hit.target_env or case.target_env)
     for tool in judge.toolbox.chain(parse_route(hit.route).specs, form_of(case)) or ():
         tool.close()  # nothing that earlier cases left in a driver may play a part
-    for patience in (_GLANCE, 1) if hit.kind == Kind.HANG else (1,):
+    for patience in (_GLANCE, 1) if hit.kind == Kind.HANG else (1,) * _LOOKS:
         result = _check(judge, case, patience)
         if finding := next((found for found in result.findings if found.id == hit.signature_id), None):
             break
