@@ -10,7 +10,8 @@ from dataclasses import replace
 from spvfuzz.cases.case import Case, Language
 from spvfuzz.errors import SetupError
 from spvfuzz.judge.finding import Kind
-from spvfuzz.judge.walk import Point, Stage, Walk
+from spvfuzz.judge.stage import Point, Stage
+from spvfuzz.judge.walk import Walk
 from spvfuzz.spirv.module import Inst, Module
 from spvfuzz.tools.clang import Clang
 from spvfuzz.tools.driver import Driver

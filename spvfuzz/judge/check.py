@@ -13,9 +13,10 @@ from spvfuzz.judge.diagnostics import DIAGNOSED
 from spvfuzz.judge.finding import Finding, Kind
 from spvfuzz.judge.oracle import Oracle, consult, interpret, screen, trusting
 from spvfuzz.judge.routes import Route, bare, form_of, parse_route
+from spvfuzz.judge.stage import Point, Stage
 from spvfuzz.judge.standing import VALIDATOR
 from spvfuzz.judge.validity import objection
-from spvfuzz.judge.walk import Point, Stage, Walk
+from spvfuzz.judge.walk import Walk
 from spvfuzz.reference.options import Options
 from spvfuzz.reference.outcome import Outcome
 from spvfuzz.rules.book import Violation

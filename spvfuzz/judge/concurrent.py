@@ -10,8 +10,8 @@ from spvfuzz.judge import second_opinion, subjects
 from spvfuzz.judge.finding import Finding, Kind
 from spvfuzz.judge.oracle import Oracle
 from spvfuzz.judge.routes import Route, bare
+from spvfuzz.judge.stage import Point, Stage
 from spvfuzz.judge.subjects import Subject
-from spvfuzz.judge.walk import Point, Stage
 from spvfuzz.judge.weak import WeakWalk, stressed
 from spvfuzz.model import cat
 from spvfuzz.model.check import Answer, check

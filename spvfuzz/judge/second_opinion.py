@@ -16,7 +16,7 @@ from spvfuzz.cases.case import Case, Launch
 from spvfuzz.cases.parameters import parameters
 from spvfuzz.errors import UnsupportedError
 from spvfuzz.judge.finding import Finding, Kind
-from spvfuzz.judge.walk import Point, Stage
+from spvfuzz.judge.stage import Point, Stage
 from spvfuzz.model import cat, kernels
 from spvfuzz.model.check import Answer, Execution, check
 from spvfuzz.model.conditions import Condition, Formula

@@ -9,7 +9,8 @@ from spvfuzz.cases.case import Case
 from spvfuzz.errors import SetupError
 from spvfuzz.judge.finding import Finding, Kind
 from spvfuzz.judge.routes import REFERENCE, form_of
-from spvfuzz.judge.walk import Point, Walk
+from spvfuzz.judge.stage import Point
+from spvfuzz.judge.walk import Walk
 from spvfuzz.reference.compare import exact, stated, wrong_bytes
 from spvfuzz.tools.base import Artifact, Form, Job, Status
 

@@ -14,8 +14,9 @@ from spvfuzz.cases.case import Case
 from spvfuzz.errors import SetupError, SpvfuzzError, UnsupportedError
 from spvfuzz.judge import signatures
 from spvfuzz.judge.finding import Kind
+from spvfuzz.judge.stage import Point, Stage
 from spvfuzz.judge.subjects import Subject
-from spvfuzz.judge.walk import Point, Stage, Walk
+from spvfuzz.judge.walk import Walk
 from spvfuzz.llvm.reader import read
 from spvfuzz.model.check import Answer
 from spvfuzz.model.litmus import tree

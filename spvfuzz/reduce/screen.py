@@ -12,9 +12,10 @@ from spvfuzz.judge.check import Judge, same_among
 from spvfuzz.judge.finding import Finding, Kind, size
 from spvfuzz.judge.oracle import Oracle, trusting
 from spvfuzz.judge.routes import form_of, parse_route
+from spvfuzz.judge.stage import Stage
 from spvfuzz.judge.standing import VALIDATOR
 from spvfuzz.judge.validity import objection
-from spvfuzz.judge.walk import Stage, Walk
+from spvfuzz.judge.walk import Walk
 from spvfuzz.reduce.weights import C_LANGUAGES
 from spvfuzz.reference.outcome import Outcome
 from spvfuzz.rules.book import inspect
