@@ -21,6 +21,7 @@ from spvfuzz.reference.outcome import Outcome
 from spvfuzz.rules.book import inspect
 from spvfuzz.spirv.binary import encode
 from spvfuzz.spirv.module import Module
+from spvfuzz.tools.base import Limits
 from spvfuzz.tools.driver import Driver
 
 _LEAST_WAIT, _FULL_WAIT_SIZE = 0.25, 2000
@@ -128,19 +129,31 @@ class Tests:
             return None
         return oracle if oracle.status in ("ok", self._wanted(case).reference) else None
 
+    def _walk(self, oracle: Oracle, limits: Limits) -> Walk:
+        """The pass at fault is taken on trust where it is the only one, or the tool's words tell faults apart."""
+        walk, finding = Walk(self.judge.toolbox, limits, oracle, hasty=True), self.finding
+        passes = [flag.partition("=")[0] for flag in oracle.case.flags.get(finding.tool, ())]
+        trusted = finding.culprit in passes and (len(passes) == 1 or finding.kind is Kind.INVALID_OUTPUT)
+        walk.names_passes = not trusted
+        return walk
+
+    def _found(self, walk: Walk, stages: list[Stage]) -> Finding | None:
+        found = walk.follow(stages).finding
+        return replace(found, culprit=self.finding.culprit) if found and not walk.names_passes else found
+
     def _failure(self, case: Case) -> Finding | None:
         """An optimising front end makes the same of many candidates, and if that showed nothing it is not run again."""
         module, limits = case.program if isinstance(case.program, Module) else None, self.judge.limits
         if self.finding.kind is Kind.HANG:  # every candidate that is kept waits this long, and a small one needs less
             limits = replace(limits, seconds=limits.seconds * min(1, _LEAST_WAIT + size(case) / _FULL_WAIT_SIZE))
-        oracle = Oracle(case, "unsupported", module=module)
-        walk, stages = Walk(self.judge.toolbox, replace(limits, symbols=False), oracle, hasty=True), self._stages(case)
+        walk = self._walk(Oracle(case, "unsupported", module=module), replace(limits, symbols=False))
+        stages = self._stages(case)
         try:
             compiled = None if module or len(stages) < 2 else walk.follow(stages[:1], stages[1][0].name).artifact
             made, source = hash((compiled, *stages)), hash(case.program if compiled else None)
             if self._harmless.get(made, source) != source:  # the same source again is a retry of a flaky fault
                 return None
-            if not (found := walk.follow(stages).finding) and compiled:
+            if not (found := self._found(walk, stages)) and compiled:
                 self._harmless[made] = source
             elif found:
                 self._harmless.pop(made, None)
@@ -151,8 +164,7 @@ class Tests:
     def _reference_first(self, case: Case, outcome: Outcome | None = None) -> Finding | None:
         oracle = self._consulted(case, outcome) if self._stages(case) else None
         try:
-            walk = oracle and Walk(self.judge.toolbox, self.judge.limits, oracle, hasty=True)
-            found = walk and walk.follow(self._stages(case)).finding
+            found = oracle and self._found(self._walk(oracle, self.judge.limits), self._stages(case))
         except (InputError, UnsupportedError):
             return None
         return same_among(self.finding, [found]) if found else None
