@@ -10,6 +10,7 @@ from spvfuzz.campaign.records import Filed
 from spvfuzz.campaign.store import Store, Stored
 from spvfuzz.campaign.tasks import Confirmed, Hit
 from spvfuzz.cases.case import Case, Language
+from spvfuzz.judge import operations
 from spvfuzz.judge.duplicates import same_fault
 from spvfuzz.judge.finding import Finding, Kind
 
@@ -163,7 +164,8 @@ class Ledger:
     def _learn_trigger(self, hit: Hit, filed: Filed, id: str) -> None:
         # Only what the hit itself involved can be looked for in others: earlier stages rename operations.
         trigger, known = sorted({*(filed.operations or ())} & {*hit.involved}), self._triggers(hit)
-        if trigger and len(known) < _MOST_TRIGGERS and not any(trigger == other for _, other in known):
+        is_new = not any(trigger == other for _, other in known)
+        if operations.telling(trigger) and is_new and len(known) < _MOST_TRIGGERS:  # or it would explain every hit
             self._store.put(f"triggers {hit.signature_id}", [*known, (id, trigger)])
 
     def _twin_of(self, filed: Filed, but: str) -> Stored | None:

@@ -4,6 +4,8 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
+import msgspec
+
 from spvfuzz.campaign import clues, examples
 from spvfuzz.campaign.records import WITNESS, Filed
 from spvfuzz.campaign.tasks import Confirmed, Hit, Refuted, Triage
@@ -15,13 +17,13 @@ from spvfuzz.judge.finding import Finding, Kind, size
 from spvfuzz.judge.mutants import Breeder
 from spvfuzz.judge.reproduction import reproduction
 from spvfuzz.judge.routes import form_of, parse_route
-from spvfuzz.reduce.findings import reduce_finding
+from spvfuzz.reduce.findings import Reduction, reduce_finding
 from spvfuzz.reduce.recipe import Recipe
 
 _FILL = b"\x11"
 _HANG_FACTOR = 3  # a hang must outlast this many time limits: a slow compile is no hang
 _SMALL, _AMPLE_SECONDS = 100, 10  # no tool is merely slow for that long on so few instructions or tokens
-_LOOKS = 3  # a tool whose work goes by the order of addresses fails only now and then
+_LOOKS, _TRIALS = 3, 6  # a tool whose work goes by the order of addresses fails only now and then
 _GLANCE = 0.2  # of the limit, for the first look at a hang that a later one will prove
 
 
@@ -89,6 +91,12 @@ def _made_visible(judge: Judge, finding: Finding) -> Finding:
     return judge.reproduces(finding, replace(finding.case, launches=tuple(launches))) or finding
 
 
+def _report(judge: Judge, reduction: Reduction, hit: Hit) -> Confirmed | Refuted:
+    """One more run would throw a flaky fault away by chance."""
+    finding = refine(judge, _made_visible(judge, reduction.finding))
+    return _write_up(judge, finding, repr(hit.origin), final=reduction.rate == 1)
+
+
 def _refutation(hit: Hit, case: Case, generated: Generated | None, result: Result) -> Refuted:
     """Fuzzing trusts IR on its way to SPIR-V, and a warm driver fails in its own ways, so the fault may be another."""
     if not result.findings:
@@ -131,10 +139,12 @@ def triage(judge: Judge, recipe: Recipe, task: Triage) -> Iterator[Confirmed | R
     if not (task.first or hit.resumed or reduction.complete):
         yield Refuted("its reduction was cut short, so it cannot be told from the faults already found")
         return
-    # One more run would throw a flaky fault away by chance.
-    report = _write_up(
-        judge, refine(judge, _made_visible(judge, reduction.finding)), repr(hit.origin), final=reduction.rate == 1
-    )
+    report = _report(judge, reduction, hit)
+    if isinstance(report, Refuted) and finding.kind is not Kind.HANG:  # the recipe may have taken it to be steady
+        wary = msgspec.structs.replace(recipe, trials=_TRIALS)
+        again = reduce_finding(judge, reduction.finding, recipe=wary, deadline=time.monotonic() + _AMPLE_SECONDS)
+        if 0 < again.rate < 1:
+            reduction, report = again, _report(judge, again, hit)
     if isinstance(report, Confirmed):
         filed = replace(report.finding, reduced_from=size(case), rate=reduction.rate)
         report = replace(report, finding=filed, unfinished=not reduction.complete)

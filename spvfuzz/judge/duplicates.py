@@ -105,4 +105,10 @@ def same_fault(a: Finding, b: Finding) -> bool:
         return False
     if not smaller:
         return bool(a.culprit) or not larger
-    return smaller <= larger or 2 * len(smaller & larger) >= len(smaller | larger)
+    if smaller <= larger and operations.telling(smaller):
+        return True
+    if a.kind is Kind.WRONG_RESULT and (called := operations.built_ins(smaller)) | operations.built_ins(larger):
+        return bool(called) and called <= operations.built_ins(larger)
+    if smaller <= larger:  # what every kernel has may well be in the case of another fault
+        return len(operations.telling(larger)) < _ONLOOKERS
+    return 2 * len(smaller & larger) >= len(smaller | larger)

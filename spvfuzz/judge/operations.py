@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from spvfuzz.spirv.module import Id, Inst, Module
 
@@ -14,6 +14,10 @@ _PLUMBING = re.compile(
 _STRUCTURE = re.compile(
     r"Op(Phi|BranchConditional|Switch|Unreachable|FunctionCall|ReturnValue|Composite\w+|Vector\w+Dynamic|VectorShuffle"
     r"|Copy\w+|\w+Barrier|Atomic\w+|Undef)|initialiser"
+)
+# Nearly every kernel has these, for its indexes and its guards.
+_COMMON = frozenset(
+    ("OpUConvert", "OpSConvert", "OpBitcast", "OpIAdd", "OpSelect", "OpIEqual", "OpINotEqual", "OpFill")
 )
 _SHAPES = {"OpTypeVector": "vector", "OpTypeStruct": "aggregate", "OpTypeArray": "aggregate", "OpTypeMatrix": "matrix"}
 _INITIALISER = "initialiser"
@@ -64,6 +68,16 @@ def vocabulary(module: Module) -> frozenset[str]:
 def is_structure(name: str) -> bool:
     """Whether it moves control or values about, as opposed to computing."""
     return bool(_STRUCTURE.fullmatch(name))
+
+
+def telling(names: Iterable[str]) -> set[str]:
+    """Those whose presence in a case says something about it."""
+    return {name for name in names if name not in _COMMON and not is_structure(name)}
+
+
+def built_ins(names: Iterable[str]) -> set[str]:
+    """The extended instructions among them, with signed and unsigned forms taken as one."""
+    return {re.sub("^[su]_", "", name) for name in names if not name.startswith("Op") and name != _INITIALISER}
 
 
 def _numbered(module: Module) -> tuple[list[tuple[Inst, int, int]], dict[Id, int]]:

@@ -9,7 +9,7 @@ from typing import Literal
 from spvfuzz.bisect.releases import fitted, with_specs, without_lost_builds
 from spvfuzz.bisect.trial import Trial, attempt, is_same
 from spvfuzz.cases.case import Case, Shown
-from spvfuzz.errors import SpvfuzzError
+from spvfuzz.errors import SetupError, SpvfuzzError
 from spvfuzz.judge.check import Judge, Result
 from spvfuzz.judge.files import Request
 from spvfuzz.judge.oracle import Oracle
@@ -73,14 +73,17 @@ def _against_its_past(judge: Judge, case: Case, trial: Trial) -> tuple[Trial, Sh
     return trial, None
 
 
+def _skipped(saved: Saved, case: Case, note: str) -> Replayed:
+    nothing = Result("inconclusive", Oracle(case, "unsupported", note), (), ())
+    return Replayed(saved, "skipped", note, case.shows, (), nothing)
+
+
 def replay_case(judge: Judge, saved: Saved, case: Case, request: Request, latest: bool = False) -> Replayed:
     """Raises InputError, or SetupError for a tool that is not to be had."""
     routes = _routes(judge.toolbox, case, request, latest)
     if not routes:
         note = f"its route, {case.route}, is not among those asked for" if case.route else "no route goes through that"
-        return Replayed(
-            saved, "skipped", note, case.shows, (), Result("inconclusive", Oracle(case, "unsupported", note), (), ())
-        )
+        return _skipped(saved, case, note)
     trial, was = attempt(judge, case, routes, case.shows), case.shows
     if case.route and not was:
         trial, was = _against_its_past(judge, case, trial)
@@ -94,7 +97,13 @@ def replay_case(judge: Judge, saved: Saved, case: Case, request: Request, latest
 def _replay(judge: Judge, saved: Saved, request: Request, latest: bool) -> Replayed:
     started = time.monotonic()
     try:
-        replayed = replay_case(judge, saved, saved.load(request), request, latest)
+        case = saved.load(request)
+        try:
+            replayed = replay_case(judge, saved, case, request, latest)
+        except SetupError as error:
+            if not saved.optional:
+                raise
+            replayed = _skipped(saved, case, str(error))
     except SpvfuzzError as error:
         replayed = Replayed(saved, "error", str(error).removeprefix(f"{saved.path}: "))
     return replace(replayed, seconds=time.monotonic() - started)

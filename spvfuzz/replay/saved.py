@@ -20,6 +20,7 @@ SHIPPED = "regressions"
 class Saved:
     path: Path
     stored: Stored | None = None  # what its campaign knows of it
+    optional: bool = False  # nobody has every tool of the shipped suite, so a missing one is no error
 
     def load(self, request: Request) -> Case:
         """With the finding that it was saved for, if its header or its campaign says."""
@@ -58,9 +59,10 @@ def gather(paths: Iterable[Path]) -> list[Saved]:
     """`regressions` is the suite that ships with spvfuzz, unless there is such a path. A missing file fails to load."""
     found: list[Saved] = []
     for given in paths:
-        path = shipped("corpora") / SHIPPED if str(given) == SHIPPED and not given.exists() else given
+        is_suite = str(given) == SHIPPED and not given.exists()
+        path = shipped("corpora") / SHIPPED if is_suite else given
         inside = list(_in_folder(path)) if path.is_dir() else [Saved(path)]
         if not inside and not (path / DATABASE).is_file():
             raise InputError(f"{given} holds no case files")
-        found += inside
+        found += (replace(saved, optional=is_suite) for saved in inside)
     return list({saved.path: saved for saved in found}.values())

@@ -121,6 +121,14 @@ def test_a_rare_fault_waits_behind_a_common_one(folder):
     assert ledger.waiting([]) == []
 
 
+def test_an_operation_that_every_kernel_has_explains_no_other_hit(folder):
+    ledger = Ledger(folder)
+    first, other = (ledger.add(hit("aa", True, involved)) for involved in (("OpUConvert",), ("OpUConvert", "sin")))
+    ledger.file(first, report("s1", "wrong-result", ("OpUConvert",), size=20))
+    ledger.done("aa")
+    assert ledger.waiting([]) == [(other, False)]
+
+
 def test_a_reduction_that_ran_out_of_time_goes_on_once_and_may_end_in_a_duplicate(folder):
     ledger = Ledger(folder)
     ledger.file(ledger.add(hit("aa")), report("aa", constructs=("OpNot(scalar)",), size=20))

@@ -27,6 +27,19 @@ def test_another_pass_tool_or_construct_is_another_fault():
     assert not same_fault(CRASH, replace(CRASH, culprit="--simplify-instructions", constructs=("OpFAdd(scalar)",)))
 
 
+def test_an_operation_that_every_kernel_has_does_not_swallow_other_faults():
+    widening = replace(WRONG, tool="llc", culprit="", operations=("OpUConvert",))
+    assert same_fault(widening, replace(widening, operations=("OpUConvert", "OpIAdd", "OpPhi")))
+    assert not same_fault(widening, replace(widening, operations=("OpUConvert", "OpConvertSToF", "OpSLessThan")))
+    assert not same_fault(widening, replace(widening, operations=("OpUConvert", "sinpi")))
+
+
+def test_wrong_results_of_one_built_in_are_one_fault_whatever_surrounds_it():
+    one = replace(WRONG, tool="intel", culprit="", operations=("OpVectorShuffle", "u_mad_sat"))
+    assert same_fault(one, replace(one, operations=("OpBitcast", "OpGroupAny", "OpSelect", "s_mad_sat")))
+    assert not same_fault(one, replace(one, operations=("OpVectorShuffle", "OpBitcast", "s_mul_hi")))
+
+
 def test_the_same_last_words_are_one_fault_whichever_pass_said_them():
     said = replace(CRASH, symptom="Assertion `x' failed", constructs=())
     assert same_fault(said, replace(said, culprit="--vector-dce"))
