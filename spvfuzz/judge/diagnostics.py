@@ -43,7 +43,7 @@ def foreign_types(ir: str, case: Case, consumer: Tool, flags: Flags) -> Iterator
         elif width and int(width) not in (1, 8, 16, 32, 64) and _ASKS_FOR_INTEGERS.search(str(case.program)):
             plain = "an integer of more than 64 bits" if int(width) > 64 else "an integer of an odd width"
             if int(width) > 64 or consumer.name != "llc":  # which widens narrow ones
-                yield found[0], "a _BitInt of an odd width" if precise else plain
+                yield found[0], "a _BitInt of an unusual width" if precise else plain
 
 
 def too_late(

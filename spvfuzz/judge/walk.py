@@ -22,7 +22,7 @@ from spvfuzz.tools.clang import Clang
 from spvfuzz.tools.tool import Flags, Tool
 from spvfuzz.tools.toolbox import Toolbox
 
-_BUILT_ON_TRANSLATOR = ("pocl", "intel")
+_BUILT_ON_TRANSLATOR = {"pocl": Form.SPIRV, "intel": Form.SPIRV, "rusticl": Form.SOURCE}  # for that input
 _BACK_ENDS = ("llvm-spirv", "llc")
 _DECORATIONS = re.compile(r",? !spirv\.(Parameter)?Decorations !\d+")
 
@@ -73,10 +73,10 @@ class Walk(Examiner):
             return point
         if not self._hasty and tool.name != VALIDATOR and (excuse := self._misled(before, point)):
             return excuse
-        if tool.name in _BUILT_ON_TRANSLATOR and before.artifact.form is Form.SPIRV:
+        if _BUILT_ON_TRANSLATOR.get(tool.name) is before.artifact.form:
             inner = self._in_translator(before)
             if inner and (inner.kind is Kind.WRONG_RESULT) == (point.finding.kind is Kind.WRONG_RESULT):
-                return replace(point, finding=inner, status=inner.kind, note=f"{point.note} (as llvm-spirv -r alone)")
+                return replace(point, finding=inner, status=inner.kind, note=f"{point.note} (as llvm-spirv alone)")
         if not self._hasty and self._over_decorations(before, point):
             back = self.follow([*before.stages, before.stages[-1]])
             if back.artifact is None:
@@ -138,7 +138,11 @@ class Walk(Examiner):
 
     def _in_translator(self, before: Point) -> Finding | None:
         try:
-            return self.follow([*before.stages, (self.toolbox.stock("llvm-spirv"), ())]).finding
+            stages = before.stages
+            if before.artifact and before.artifact.form is Form.SOURCE:
+                stages = ((self.toolbox.front_end, ("-O0",)),)
+            found = self.follow([*stages, (self.toolbox.stock("llvm-spirv"), ())]).finding
+            return found if found and found.tool == "llvm-spirv" else None
         except SetupError:
             return None
 

@@ -18,14 +18,17 @@ from spvfuzz.tools.tool import Flags
 _RULED_OUT_IN_C = re.compile(
     r"\b(u?intptr_t|packed|_BitInt|atomic_flag\w*|atomic_init|ATOMIC_VAR_INIT|printf|to_(global|local|private))\b"
     r"|\bwork_group_(all|any|broadcast|reduce|scan)|cl_khr_int64_\w+_atomics"
+    r"|\bbitfield_(insert|extract)|\bbit_reverse\b"
 )
 _HALF_ARGUMENT = re.compile(r"\b(?:__)?kernel\b[^;{]{0,4000}?\bhalf\s*\*")
 _RULED_OUT = frozenset(
     ("OpConvertPtrToU", "OpConvertUToPtr", "OpPtrEqual", "OpPtrNotEqual", "OpPtrDiff", "OpAtomicFlagTestAndSet")
 )
+# The translator makes these into calls of functions that are not in clspv's OpenCL C.
+_NOT_ITS_CALLS = re.compile(r"Op(BitField\w+|BitReverse|[SU]MulExtended|IAddCarry|ISubBorrow)")
 _WITHOUT = """bit-int packed-structs pointer-integers pointer-comparisons pointer-in-variable pointer-initialisers
     generic-pointers program-scope-variables work-group-functions subgroups fp16 fp64 irreducible spec-initialisers
-    local-arguments half-storage"""
+    local-arguments half-storage bit-fields extended-arithmetic"""
 _CHOICES = (
     ("", "", "--pod-ubo", "--cluster-pod-kernel-args=0"),
     ("", "", "--spv-version=1.5", "--spv-version=1.6"),
@@ -54,7 +57,8 @@ class Clspv(LlvmTool):
             return f"{self.label} fails on the plainest LLVM IR"
         program = job.case.program
         module = program if isinstance(program, Module) else job.case.twin
-        found = next((inst.op for inst in module.insts if inst.op in _RULED_OUT), None) if module else None
+        opcodes = dict.fromkeys(inst.op for inst in module.insts) if module else {}
+        found = next((op for op in opcodes if op in _RULED_OUT or _NOT_ITS_CALLS.fullmatch(op)), None)
         if isinstance(program, str) and (word := _RULED_OUT_IN_C.search(program)):
             found = word[0]
         elif module and any("CPacked" in each for each in module.decorations.values()):

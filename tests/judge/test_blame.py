@@ -207,3 +207,9 @@ def test_what_a_decoration_group_does_to_each_decoration_is_one_fault(judge):
     route = parse_route("llvm-spirv@19,llvm-spirv@19")
     one, other = (refine(judge, judge.check(case, [route]).findings[0]) for case in cases)
     assert one.symptom != other.symptom and same_fault(one, other)
+
+
+@pytest.mark.skipif(not is_present("rusticl"), reason="rusticl is not installed")
+def test_rusticl_is_not_blamed_for_a_fault_of_the_translator_inside_it(judge):
+    source = files.load(KNOWN_BUGS / "translator-user-function-named-convert.cl")
+    assert [found.tool for found in judge.check(source, [parse_route("rusticl")]).findings] == ["llvm-spirv"]

@@ -6,10 +6,10 @@ import sys
 from dataclasses import replace
 
 import pytest
-from support import KNOWN_BUGS, script
+from support import KNOWN_BUGS, kernel, script
 
 from spvfuzz.cases import files
-from spvfuzz.cases.case import Language
+from spvfuzz.cases.case import Case, Language
 from spvfuzz.judge.check import Judge
 from spvfuzz.judge.routes import choose_routes, parse_route
 from spvfuzz.toolchain.find import find
@@ -128,6 +128,12 @@ def test_what_vulkan_forbids_too_is_the_later_stages_fault(real, tmp_path):
 )
 def test_what_it_rules_out_is_unsupported(with_real, source):
     assert blame(with_real, files.parse(source, Language.OPENCL_C), "clspv") == ["unsupported"]
+
+
+def test_an_instruction_that_becomes_a_call_it_lacks_is_unsupported(with_real):
+    body = "%both = OpUMulExtended %pair %a %b  %r = OpCompositeExtract %t %both 1"
+    case = Case(Language.SPIRV, kernel(body, declarations="%pair = OpTypeStruct %t %t"))
+    assert blame(with_real, case, "llvm-spirv,clspv") == ["unsupported"]
 
 
 def test_the_address_of_a_constant_may_be_taken(with_real):
