@@ -10,7 +10,8 @@ _TELLING = (  # the line that says most, from the most telling pattern that any 
     r"Bad machine code: .*|Assertion [`'].*failed|UNREACHABLE executed.*|ERROR: \w+Sanitizer: [\w-]+",
     r"(?:LLVM ERROR|what\(\)|Fails to verify module|FATAL ERROR.*\n).*",
     r"\b(?:error(?! generated)|Invalid\w+|undefined symbol|Cannot find symbol)\b:? .*",
-    r"(?m)^(?![ \t]*\d+ (?:warning|error)s? .*generated|.*failed to create target machine)[ \t]*\S.*",
+    r"(?m)^(?![ \t]*\d+ (?:warning|error)s? .*generated|.*failed to create target machine"
+    r"|\w[\w ]* (?:started|done)$)[ \t]*\S.*",
     r"\S.*",
 )
 _PARTICULARS = (

@@ -121,6 +121,8 @@ def cast(out: Emitter, name: str, flags: Sequence[str], value: Value, type: Type
     if name == "bitcast":
         return out.bitcast(value, type)
     if name == "addrspacecast":
+        if value.type.scalar.kind != "pointer":  # as a constant, this gets past the verifier and into bitcode
+            return out.special("OpUndef", type)
         if GENERIC not in (type.space, value.type.space):
             return out.op("OpBitcast", type, value)
         return out.op("OpPtrCastToGeneric" if type.space == GENERIC else "OpGenericCastToPtr", type, value)

@@ -213,3 +213,17 @@ def test_what_a_decoration_group_does_to_each_decoration_is_one_fault(judge):
 def test_rusticl_is_not_blamed_for_a_fault_of_the_translator_inside_it(judge):
     source = files.load(KNOWN_BUGS / "translator-user-function-named-convert.cl")
     assert [found.tool for found in judge.check(source, [parse_route("rusticl")]).findings] == ["llvm-spirv"]
+
+
+def test_a_cast_that_makes_no_sense_is_the_translators_fault_on_a_driver_too(judge):
+    declarations = "%byte = OpTypeInt 8 0  %small = OpConstant %byte 135  %wide = OpSpecConstantOp %t SConvert %small"
+    module = kernel("%r = OpCopyObject %t %wide", declarations=declarations)
+    case = Case(Language.SPIRV, module, (launch(1, *[buffer("uint", [0])] * 3),))
+    for route in ("llvm-spirv@19", "pocl"):
+        (finding,) = judge.check(case, [parse_route(route)]).findings
+        assert (finding.kind, finding.tool) == ("wrong-result", "llvm-spirv")
+
+
+def test_lines_of_progress_are_no_signature():
+    log = "Compilation started\nCompilation done\nLinking started\nInvalid phi record"
+    assert symptom(Reply(Status.REJECTED, log=log)) == "Invalid phi record"
