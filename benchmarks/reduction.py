@@ -164,8 +164,9 @@ def _report(records: list[Record]) -> None:
         print("|", " | ".join(map(str, [*cells, *(_cell(record.get(key)) for key in _RUNS)])), "|")
     for name in ("own", "script"):
         pairs = {one["name"]: (one[name], one["peer"]) for one in records if name in one and "peer" in one}
-        for title, endings in (("all", ("exit 0", "capped")), ("finished", ("exit 0",))):
-            if ratios := [peer["cpu"] / ours["cpu"] for ours, peer in pairs.values() if peer["ending"] in endings]:
+        for title, suffixes in (("all", ""), ("C-Vise", ".cl"), ("spirv-reduce", (".spv", ".spvasm"))):
+            runs = [pair for fault, pair in pairs.items() if fault.endswith(suffixes)]
+            if ratios := [peer["cpu"] / ours["cpu"] for ours, peer in runs if peer["ending"] in ("exit 0", "capped")]:
                 mean = statistics.geometric_mean(ratios)
                 print(f"{name}: the peer takes {mean:.1f}x the CPU time ({title}: {len(ratios)} faults)")
         larger = [fault for fault, (ours, peer) in pairs.items() if ours["size"] > peer["size"]]

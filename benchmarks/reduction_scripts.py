@@ -134,6 +134,8 @@ def on_oclgrind(judge: Judge, path: Path) -> str:
         ran = subprocess.run(
             ["sh", "-c", f"export {checks}; {command}"], cwd=folder, capture_output=True, text=True, check=False
         )
+        if "plugins/Uninitialized" in ran.stderr:  # that check's own failure
+            continue
         if report := re.search(f".*({_OCLGRIND_REPORT}).*", ran.stderr):
             return report[0]
         if ran.returncode == 0 or ran.stdout:
