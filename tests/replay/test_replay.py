@@ -1,5 +1,7 @@
 import json
+import re
 from dataclasses import replace
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -82,3 +84,24 @@ def test_exit_codes_json_and_junit(cli, tmp_path, folder):
     assert both.returncode == 2 and "still failing" in both.stdout
     (tmp_path / "empty").mkdir()
     assert cli("replay", "empty").returncode == 2
+
+
+def test_the_shipped_suite_is_the_table_of_the_docs():
+    table = (Path(__file__).parents[2] / "docs" / "faults.md").read_text()
+    listed = re.findall(r"^\| (\S+) \|.*?\[([\w-]+)\]\(\.\./corpora/regressions/(\S+)\)", table, re.MULTILINE)
+    cases = {saved.path.name: saved.load(Request()).shows for saved in gather([Path("regressions")])}
+    assert sorted(listed) == sorted((shown.tool, shown.kind, name) for name, shown in cases.items())
+
+
+def test_the_shipped_faults_of_spirv_tools_still_show(cli):
+    done = cli("replay", "regressions", "--route", "spirv-opt@2026.4", "--route", "spirv-val@2026.4", "--json")
+    records = [json.loads(line) for line in done.stdout.splitlines()]
+    ours = [record["status"] for record in records if record["was"]["tool"] in ("spirv-opt", "spirv-val")]
+    assert done.returncode == 1 and len(ours) > 20 and set(ours) == {"still failing"}
+
+
+def test_a_missing_tool_is_an_error_except_in_the_shipped_suite(judge, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    saved = next(each for each in gather([Path("regressions")]) if each.path.name.startswith("clspv-"))
+    replayed = replay(judge, [saved, replace(saved, optional=False)], Request(), jobs=1)
+    assert [each.status for each in replayed] == ["skipped", "error"]

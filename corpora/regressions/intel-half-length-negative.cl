@@ -1,0 +1,24 @@
+/*!
+[config]
+build_options: -cl-std=CL2.0
+# spvfuzz: origin: generated: opencl-c, seed 212499356322920, 4 bodies
+# spvfuzz: target_env: opencl2.2
+# spvfuzz: route: intel@2026.2.0
+# spvfuzz: finding: wrong-result in intel: wrong result
+
+[test]
+kernel_name: test
+dimensions: 1
+global_size: 1 0 0
+local_size: 1 0 0
+arg_in: 0 buffer half[1] 0.0
+arg_out: 0 buffer half[1] 2.0 tolerance 2 ulp
+!*/
+
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#pragma OPENCL FP_CONTRACT OFF
+
+kernel void test(global half *approx_half) {
+  
+  approx_half[0] = length((half)-2.0f);
+}

@@ -1,0 +1,24 @@
+/*!
+[config]
+build_options: -cl-std=CL1.2
+# spvfuzz: origin: generated: opencl-c, seed 268914742987168
+# spvfuzz: target_env: opencl2.2
+# spvfuzz: route: rusticl@system
+# spvfuzz: finding: wrong-result in rusticl: wrong result
+
+[test]
+kernel_name: test
+dimensions: 1
+global_size: 1 0 0
+local_size: 1 0 0
+arg_in: 0 buffer float[1] 0.0
+arg_in: 1 buffer float[1] -inf
+arg_out: 0 buffer float[1] -nan
+!*/
+
+#pragma OPENCL FP_CONTRACT OFF
+
+kernel void test(global float *out_float, global float *in_float) {
+  
+  out_float[0] = in_float[0] * -0.0f;
+}

@@ -1,0 +1,25 @@
+/*!
+[config]
+build_options: -cl-std=CL1.2
+# spvfuzz: origin: generated: opencl-c, seed 27144172795187
+# spvfuzz: target_env: opencl2.2
+# spvfuzz: route: rusticl@system
+# spvfuzz: finding: wrong-result in rusticl: wrong result
+
+[test]
+kernel_name: test
+dimensions: 1
+global_size: 1 0 0
+local_size: 1 0 0
+arg_in: 0 buffer uint[1] 0
+arg_in: 1 buffer float[1] -nan
+arg_out: 0 buffer uint[1] 0
+arg_out: 1 buffer float[1] -nan
+!*/
+
+#pragma OPENCL FP_CONTRACT OFF
+
+kernel void test(global uint *out_uint, global float *in_float) {
+  
+  out_uint[0] = convert_uint_sat(in_float[0]);
+}
