@@ -34,7 +34,7 @@ from spvfuzz.kernel.tree import (
     Zero,
     const,
 )
-from spvfuzz.kernel.types import INT, UCHAR, UINT, Array, Num, Space, Struct, offsets, size
+from spvfuzz.kernel.types import HALF, INT, UCHAR, UINT, Array, Num, Space, Struct, offsets, size
 from spvfuzz.kernel.walk import paths, prune, splice, transform, walk, with_inputs_of
 from spvfuzz.reference.options import Options
 from spvfuzz.spirv.binary import encode
@@ -176,3 +176,11 @@ def test_a_random_edit_is_refused_or_gives_a_valid_case(toolbox, judge, dialect)
             command = [find("spirv-val").path, "--target-env", case.target_env, "-"]
             subprocess.run(command, input=encode(case.program), check=True)
     assert accepted > 20
+
+
+def test_a_vector_of_halves_is_scaled_in_place_by_a_half(toolbox):
+    type = HALF.times(2)
+    vector = Var(type, "v")
+    scaled = Assign(vector, Op(type, "scale", (vector, const(HALF, 2))))
+    case = realise(kernel(Declare(vector, const(type, 1)), scaled, Assign(Slot(type, "out", "out"), vector))).case
+    assert "v *= " in case.program and toolbox.lower_source(case).reply.status == "ok"

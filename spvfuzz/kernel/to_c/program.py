@@ -97,7 +97,9 @@ class _Printer(Expressions):
         if isinstance(value, tree.Op) and value.args[:1] == (node.place,) and isinstance(value.type, Num):
             row = OPERATIONS[value.name]
             if row.c in _COMPOUND and not (row.wraps and (value.type.kind == "s" or value.type.bits == 16)):
-                return f"{place} {_COMPOUND[row.c]}= {self.converted(value.args[1])}"
+                # A scalar beside a vector may not be of a wider type than its components.
+                spell = self.whole if value.type.count > 1 else self.converted
+                return f"{place} {_COMPOUND[row.c]}= {spell(value.args[1])}"
         return f"{place} = {self.converted(value)}"
 
     def _if(self, node: tree.If) -> list[str]:
