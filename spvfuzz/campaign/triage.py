@@ -117,10 +117,12 @@ def triage(judge: Judge, recipe: Recipe, task: Triage) -> Iterator[Confirmed | R
     case = replace(case, route=hit.route, flags=hit.flags, target_env=hit.target_env or case.target_env)
     for tool in judge.toolbox.chain(parse_route(hit.route).specs, form_of(case)) or ():
         tool.close()  # nothing that earlier cases left in a driver may play a part
+    wary = msgspec.structs.replace(recipe, trials=_TRIALS)  # which measures how often a flaky fault shows
     for patience in (_GLANCE, 1) if hit.kind == Kind.HANG else (1,) * _LOOKS:
         result = _check(judge, case, patience)
         if finding := next((found for found in result.findings if found.id == hit.signature_id), None):
             break
+        recipe = recipe if hit.kind == Kind.HANG else wary
     else:
         yield _refutation(hit, case, generated, result)
         return
@@ -141,7 +143,6 @@ def triage(judge: Judge, recipe: Recipe, task: Triage) -> Iterator[Confirmed | R
         return
     report = _report(judge, reduction, hit)
     if isinstance(report, Refuted) and finding.kind is not Kind.HANG:  # the recipe may have taken it to be steady
-        wary = msgspec.structs.replace(recipe, trials=_TRIALS)
         again = reduce_finding(judge, reduction.finding, recipe=wary, deadline=time.monotonic() + _AMPLE_SECONDS)
         if 0 < again.rate < 1:
             reduction, report = again, _report(judge, again, hit)

@@ -1,9 +1,13 @@
 """A finding's route as plain steps: what each tool is given, and under which file names."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
+from spvfuzz.cases import values
 from spvfuzz.cases.case import Case, Expected
 from spvfuzz.errors import UnsupportedError
 from spvfuzz.judge import validity
@@ -11,6 +15,7 @@ from spvfuzz.judge.check import Judge
 from spvfuzz.judge.finding import Finding
 from spvfuzz.judge.oracle import interpret, relaxed
 from spvfuzz.judge.routes import form_of, parse_route
+from spvfuzz.reference.compare import Difference
 from spvfuzz.reference.options import Options
 from spvfuzz.spirv import binary
 from spvfuzz.spirv.module import Module
@@ -95,12 +100,27 @@ def last_step(judge: Judge, case: Case, name: str, hangs: bool) -> Step:
     return replace(step, hangs=hangs)
 
 
+def _sharpened(expected: Expected, found: Sequence[Difference]) -> Expected:
+    """A buffer's tolerance is that of its vaguest element. If it hides every difference, only the exact ones count."""
+    dtype = values.dtype(expected.type)
+    exact = [each for each in found if not re.search("[±?u]", each.expected + each.actual)]
+    if not expected.ulps or dtype.kind != "f" or len(exact) < len(found):
+        return expected
+    pairs = ((dtype.type(each.expected), dtype.type(each.actual)) for each in exact)
+    if not all(abs(float(want) - float(got)) <= expected.ulps * np.spacing(abs(want)) for want, got in pairs):
+        return expected
+    others = frozenset(range(len(expected.data) // dtype.itemsize)) - {each.element for each in exact}
+    return replace(expected, ulps=0, unspecified=others)
+
+
 def with_disputed_buffers(finding: Finding) -> Case:
     """A header states the buffers that a kernel changes, but a faulty tool may change another."""
     launches = list(finding.case.launches)
     for at, index in {(at, difference.arg) for at, difference in finding.differences}:
         unchanged = Expected(launches[at].args[index].type, launches[at].args[index].data)
-        launches[at] = replace(launches[at], expected={index: unchanged, **launches[at].expected})
+        found = [each for launch, each in finding.differences if (launch, each.arg) == (at, index)]
+        stated = _sharpened(launches[at].expected.get(index, unchanged), found)
+        launches[at] = replace(launches[at], expected={**launches[at].expected, index: stated})
     return replace(finding.case, launches=tuple(launches))
 
 

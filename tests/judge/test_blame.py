@@ -1,3 +1,4 @@
+import subprocess
 from dataclasses import replace
 
 import pytest
@@ -7,6 +8,7 @@ from spvfuzz.cases import files
 from spvfuzz.cases.case import Case, Language, Launch
 from spvfuzz.judge.check import Judge
 from spvfuzz.judge.duplicates import refine, same_fault
+from spvfuzz.judge.reproduction import reproduction
 from spvfuzz.judge.routes import choose_routes, parse_route
 from spvfuzz.judge.signatures import excerpt, generalise, symptom
 from spvfuzz.toolchain.find import find, is_present
@@ -227,3 +229,13 @@ def test_a_cast_that_makes_no_sense_is_the_translators_fault_on_a_driver_too(jud
 def test_lines_of_progress_are_no_signature():
     log = "Compilation started\nCompilation done\nLinking started\nInvalid phi record"
     assert symptom(Reply(Status.REJECTED, log=log)) == "Invalid phi record"
+
+
+def test_the_tolerance_of_its_neighbour_does_not_hide_a_wrong_zero_from_the_plain_commands(judge, tmp_path):
+    source = "kernel void k(global float *out, global float *in) { out[0] = sinpi(in[0]); out[1] = sinpi(in[1]); }"
+    case = Case(Language.OPENCL_C, source, (launch(1, buffer("float", [0, 0]), buffer("float", [1, 0.3])),))
+    (finding,) = judge.check(case, [parse_route("pocl@7.1")]).findings
+    commands = reproduction(judge, finding, "case.cl")
+    for name, text in {"case.cl": source, **commands.files}.items():
+        (tmp_path / name).write_text(text)
+    assert subprocess.run(["sh", "-ec", "\n".join(commands.commands)], cwd=tmp_path).returncode == 1

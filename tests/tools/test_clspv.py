@@ -136,6 +136,11 @@ def test_an_instruction_that_becomes_a_call_it_lacks_is_unsupported(with_real):
     assert blame(with_real, case, "llvm-spirv,clspv") == ["unsupported"]
 
 
+def test_a_function_that_may_be_inexact_is_not_held_to_full_accuracy(with_real):
+    source = "kernel void k(global float *out) { *out = tgamma(1.1754945e-38f); }"
+    assert blame(with_real, files.parse(source, Language.OPENCL_C), "clspv") == ["ok"]
+
+
 def test_the_address_of_a_constant_may_be_taken(with_real):
     source = """constant int a[2] = {1, 2}, b[3] = {3, 4, 5};
     kernel void k(global int *out) { constant int *p = a + 1; if (out[1]) p = b + (out[2] & 1); *out = *p; }"""

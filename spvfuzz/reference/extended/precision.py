@@ -95,6 +95,8 @@ class Function:
         data, low, high = self._triple(numbers)
         free = self.open_where(*numbers) if self.open_where else False
         any_zero = self.any_zero_where(*numbers) if self.any_zero_where else False
+        if m.options.on_vulkan:  # clspv claims only the relaxed accuracies, and for some functions none
+            free = free | (low < high)
         ends = [_ends(m, inst, value) for value in given]
         loose = np.any(np.broadcast_arrays(data != data, *(end[2] for end in ends))[1:], axis=0)
         if loose.any():
