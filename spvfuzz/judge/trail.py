@@ -107,7 +107,7 @@ def _sharpened(expected: Expected, found: Sequence[Difference]) -> Expected:
     if not expected.ulps or dtype.kind != "f" or len(exact) < len(found):
         return expected
     pairs = ((dtype.type(each.expected), dtype.type(each.actual)) for each in exact)
-    if not all(abs(float(want) - float(got)) <= expected.ulps * np.spacing(abs(want)) for want, got in pairs):
+    if not all(np.isfinite(a) and abs(float(a) - float(b)) <= expected.ulps * np.spacing(abs(a)) for a, b in pairs):
         return expected
     others = frozenset(range(len(expected.data) // dtype.itemsize)) - {each.element for each in exact}
     return replace(expected, ulps=0, unspecified=others)
