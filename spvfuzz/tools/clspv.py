@@ -22,10 +22,13 @@ _RULED_OUT_IN_C = re.compile(
 )
 _HALF_ARGUMENT = re.compile(r"\b(?:__)?kernel\b[^;{]{0,4000}?\bhalf\s*\*")
 _RULED_OUT = frozenset(
-    ("OpConvertPtrToU", "OpConvertUToPtr", "OpPtrEqual", "OpPtrNotEqual", "OpPtrDiff", "OpAtomicFlagTestAndSet")
+    (
+        *("OpConvertPtrToU", "OpConvertUToPtr", "OpPtrEqual", "OpPtrNotEqual", "OpPtrDiff", "OpAtomicFlagTestAndSet"),
+        # The translator makes these into calls of functions that are not in clspv's OpenCL C.
+        *("OpBitFieldInsert", "OpBitFieldSExtract", "OpBitFieldUExtract", "OpBitReverse"),
+        *("OpSMulExtended", "OpUMulExtended", "OpIAddCarry", "OpISubBorrow"),
+    )
 )
-# The translator makes these into calls of functions that are not in clspv's OpenCL C.
-_NOT_ITS_CALLS = re.compile(r"Op(BitField\w+|BitReverse|[SU]MulExtended|IAddCarry|ISubBorrow)")
 _WITHOUT = """bit-int packed-structs pointer-integers pointer-comparisons pointer-in-variable pointer-initialisers
     generic-pointers program-scope-variables work-group-functions subgroups fp16 fp64 irreducible spec-initialisers
     local-arguments half-storage bit-fields extended-arithmetic"""
@@ -57,8 +60,7 @@ class Clspv(LlvmTool):
             return f"{self.label} fails on the plainest LLVM IR"
         program = job.case.program
         module = program if isinstance(program, Module) else job.case.twin
-        opcodes = dict.fromkeys(inst.op for inst in module.insts) if module else {}
-        found = next((op for op in opcodes if op in _RULED_OUT or _NOT_ITS_CALLS.fullmatch(op)), None)
+        found = next((inst.op for inst in module.insts if inst.op in _RULED_OUT), None) if module else None
         if isinstance(program, str) and (word := _RULED_OUT_IN_C.search(program)):
             found = word[0]
         elif module and any("CPacked" in each for each in module.decorations.values()):
