@@ -72,7 +72,7 @@ class Performer:
                 streams, lacks = _planned(toolbox, request, settings, partly)
             tools = runs.describe(tool for stream in streams for tool in stream.tools)
         self._judge, self._recipe = Judge(toolbox, limits), load_recipe("fast")
-        self._fuzzer = Fuzzer(self._judge, {stream.key: stream for stream in streams}, flags, request.target_env)
+        self._fuzzer = Fuzzer(self._judge.warm, {stream.key: stream for stream in streams}, flags, request.target_env)
         self.recorder, self._wreckage = flights.Recorder(in_flight, settings.gpu_jobs), flights.wreckage(in_flight)
         self.offer = Offer(tuple(streams), tools, tuple(self._wreckage.values()), tuple(lacks))
 

@@ -4,6 +4,7 @@ import itertools
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 from spvfuzz.cases.case import Case, Language
@@ -63,6 +64,11 @@ class Judge:
     def __init__(self, toolbox: Toolbox, limits: Limits | None = None) -> None:
         self.toolbox = toolbox
         self.limits = limits or Limits()
+
+    @cached_property
+    def warm(self) -> "Judge":
+        """A quicker one, whose findings this one has yet to confirm with fresh processes."""
+        return Judge(self.toolbox, replace(self.limits, fresh=False))
 
     def consult(self, case: Case, max_steps: int = Options.max_steps) -> Oracle:
         return consult(self.toolbox, case, self.limits, max_steps)

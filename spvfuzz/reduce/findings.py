@@ -125,8 +125,8 @@ def _reduce_program(run: Run, judge: Judge, finding: Finding, best: Finding, was
             recipe = msgspec.structs.replace(recipe, c=recipe.printed or recipe.c) if was_tree else recipe
         else:
             recipe = msgspec.structs.replace(recipe, c=Plan(first=("route", "flags")))
-    tests = Tests(judge, finding, cache(lambda: step_limit(judge.consult(case).outcomes)))
-    run.effort.consult = lambda case: judge.consult(case, tests.steps())
+    tests = Tests(judge, finding, cache(lambda: step_limit(judge.warm.consult(case).outcomes)))
+    run.effort.consult = lambda case: judge.warm.consult(case, tests.steps())
     known = best if best is not finding or recipe.trials == 1 else None
     stricter, quick = no_new_flaws(judge, best), tests.quick(case)
     full, quick = stricter(tests.full), quick and stricter(quick)

@@ -16,7 +16,7 @@ from spvfuzz.judge.stage import Stage
 from spvfuzz.judge.standing import VALIDATOR
 from spvfuzz.judge.validity import objection
 from spvfuzz.judge.walk import Walk
-from spvfuzz.reduce.weights import C_LANGUAGES
+from spvfuzz.reduce.weights import C_LANGUAGES, identity
 from spvfuzz.reference.outcome import Outcome
 from spvfuzz.rules.book import inspect
 from spvfuzz.spirv.binary import encode
@@ -47,7 +47,7 @@ def _flaws(judge: Judge, case: Case) -> set[str]:
         return {rule.name for rule in inspect(case.program, str(case.target_env)).broken}
     if case.language not in C_LANGUAGES or has_no_kernel(case):
         return set()
-    return {doubt.kind for doubt in judge.toolbox.lower_source(case, judge.limits).doubts}
+    return {doubt.kind for doubt in judge.toolbox.lower_source(case, judge.warm.limits).doubts}
 
 
 def no_new_flaws(judge: Judge, start: Finding) -> Callable[[Test], Test]:
@@ -71,6 +71,13 @@ class Tests:
     finding: Finding
     steps: Callable[[], int]  # that the reference may take
     _harmless: dict[int, int] = field(default_factory=dict)  # hashes: what a front end made, and of which source
+    _asked: set[int] = field(default_factory=set)
+
+    def _limits(self, case: Case) -> Limits:
+        """A case that comes again may show a fault only now and then, and so gets fresh processes."""
+        again = (digest := identity(case)) in self._asked
+        self._asked.add(digest)
+        return (self.judge if again else self.judge.warm).limits
 
     def _wanted(self, case: Case) -> Finding:
         return replace(self.finding, reference="unsupported") if has_no_kernel(case) else self.finding
@@ -124,7 +131,7 @@ class Tests:
 
     def _consulted(self, case: Case, outcome: Outcome | None) -> Oracle | None:
         try:
-            oracle = trusting(case, outcome) if outcome else self.judge.consult(case, self._steps(case))
+            oracle = trusting(case, outcome) if outcome else self.judge.warm.consult(case, self._steps(case))
         except (InputError, UnsupportedError):
             return None
         return oracle if oracle.status in ("ok", self._wanted(case).reference) else None
@@ -143,7 +150,7 @@ class Tests:
 
     def _failure(self, case: Case) -> Finding | None:
         """An optimising front end makes the same of many candidates, and if that showed nothing it is not run again."""
-        module, limits = case.program if isinstance(case.program, Module) else None, self.judge.limits
+        module, limits = case.program if isinstance(case.program, Module) else None, self._limits(case)
         if self.finding.kind is Kind.HANG:  # every candidate that is kept waits this long, and a small one needs less
             limits = replace(limits, seconds=limits.seconds * min(1, _LEAST_WAIT + size(case) / _FULL_WAIT_SIZE))
         walk = self._walk(Oracle(case, "unsupported", module=module), replace(limits, symbols=False))
@@ -164,7 +171,7 @@ class Tests:
     def _reference_first(self, case: Case, outcome: Outcome | None = None) -> Finding | None:
         oracle = self._consulted(case, outcome) if self._stages(case) else None
         try:
-            found = oracle and self._found(self._walk(oracle, self.judge.limits), self._stages(case))
+            found = oracle and self._found(self._walk(oracle, self._limits(case)), self._stages(case))
         except (InputError, UnsupportedError):
             return None
         return same_among(self.finding, [found]) if found else None

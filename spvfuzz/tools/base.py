@@ -40,6 +40,7 @@ class Limits:
     seconds: float = 20
     memory: int = 4 << 30  # resident bytes
     symbols: bool = True  # whether a crashing LLVM tool may run its symbolizer, which takes ten times as long as it did
+    fresh: bool = True  # if not, an LLVM tool is copied from a template, and its runs share one layout of memory
 
     @classmethod
     def parse(cls, timeout: str | None, memory: str | None) -> "Limits":

@@ -55,6 +55,7 @@ class Clang(LlvmTool):
         r"error: .*(is not supported on this target|requires .* (support|extension)|unknown type name '_BitInt'"
         r"|invalid value '.*' in '-cl-std|unknown argument|unknown target triple)"
     )
+    _lowered: tuple[object, Reading] | None = None  # the last, which the reducer asks for more than once
 
     def arguments(self, job: Job, source: str, target: str) -> list[str]:
         wide = jobs.address_bits(job.case) == 64
@@ -98,6 +99,12 @@ class Clang(LlvmTool):
 
     def lower(self, case: Case, limits: Limits) -> Reading:
         """Unoptimised IR as text, with source lines and names, and the warnings that point to undefined behaviour."""
+        asked = case.program, case.language, case.build_options, jobs.address_bits(case)
+        if limits.fresh or not self._lowered or self._lowered[0] != asked:
+            self._lowered = asked, self._lower(case, limits)
+        return self._lowered[1]
+
+    def _lower(self, case: Case, limits: Limits) -> Reading:
         warnings = ("-Wno-everything", *(f"-W{kind}" for kind in _UNDEFINED), "-Wno-error=return-type")
         flags = ("-S", "-O0", "-gline-tables-only", "-fno-discard-value-names", "-fno-caret-diagnostics", *warnings)
         # In C99 a plain `inline` function has no body until it is optimised, yet kernels are full of them.

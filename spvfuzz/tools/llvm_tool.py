@@ -12,6 +12,8 @@ from spvfuzz.tools.tool import Program
 
 
 class LlvmTool(Program):
+    slow_to_load = True
+
     @property
     def major(self) -> int | None:
         """Its LLVM's major version. Bitcode can be read by the same or a later one."""
@@ -44,7 +46,8 @@ class LlvmTool(Program):
     def disassemble(self, bitcode: bytes, limits: Limits) -> str:
         with scratch.folder() as folder:
             (folder / "input.bc").write_bytes(bitcode)
-            ended = process.run([str(self.disassembler), "input.bc", "-o", "output.ll"], folder, limits)
+            words = [str(self.disassembler), "input.bc", "-o", "output.ll"]
+            ended = process.run(words, folder, limits, copied=not limits.fresh)
             self.cpu += ended.cpu
             if ended.status is not Status.OK:
                 said = " ".join(ended.log.split())[:200]

@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 
 from spvfuzz.errors import SetupError
-from spvfuzz.tools import family, scratch
+from spvfuzz.tools import family, scratch, template
 from spvfuzz.tools.base import Limits, Status
 
 LOG_LIMIT = 32 << 10  # bytes kept from each end of a program's output
@@ -63,31 +63,39 @@ class _Clock:
         return min(now - self.start, cpu - self._first_cpu + self.idle)
 
 
+def _spawn(argv: Sequence[str], folder: Path, env: Mapping[str, str], stdin: int, output: int) -> int:
+    env = {**os.environ, "TMPDIR": str(folder), **env}
+    process = subprocess.Popen(
+        argv, stdin=stdin, stdout=output, stderr=output, cwd=folder, env=env, start_new_session=True
+    )
+    process.returncode = 0  # it is waited for by its id, and Popen must not
+    return process.pid
+
+
 class Child:
     """A running program, in a process group of its own, with stdout and stderr gathered into one capped log."""
 
     def __init__(
-        self, argv: Sequence[str], folder: Path, env: Mapping[str, str] | None = None, stdin: int = subprocess.DEVNULL
+        self,
+        argv: Sequence[str],
+        folder: Path,
+        env: Mapping[str, str] | None = None,
+        stdin: int = subprocess.DEVNULL,
+        copied: bool = False,
     ) -> None:
+        """A `copied` one is started from a template, where that can be done."""
         resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
         self._head, self._tail = bytearray(), bytearray()
         self._output, sink = os.pipe()
         try:
-            self._process = subprocess.Popen(
-                argv,
-                stdin=stdin,
-                stdout=sink,
-                stderr=sink,
-                cwd=folder,
-                env={**os.environ, "TMPDIR": str(folder), **(env or {})},
-                start_new_session=True,
-            )
+            pid = template.start(argv, folder, env or {}, sink) if copied else None
+            self.pid = pid or _spawn(argv, folder, env or {}, stdin, sink)
         except OSError as error:
             os.close(self._output)
             raise SetupError(f"cannot run {argv[0]}: {error.strerror}") from None
         finally:
             os.close(sink)
-        self.pid = self._process.pid
+        self._code: int | None = None
         self._groups = {self.pid}  # its own, and those that its descendants have made
         self._members: list[psutil.Process] = []  # found only if it runs long enough to be looked at
         self._counted = 0.0
@@ -128,12 +136,12 @@ class Child:
         return log
 
     def _reap(self) -> bool:
-        if self._process.returncode is None:
+        if self._code is None:
             pid, status, usage = os.wait4(self.pid, os.WNOHANG)
             if pid:
-                self._process.returncode = os.waitstatus_to_exitcode(status)
+                self._code = os.waitstatus_to_exitcode(status)
                 self._cpu = usage.ru_utime + usage.ru_stime
-        return self._process.returncode is not None
+        return self._code is not None
 
     def wait(self, limits: Limits, answer: int | None = None, cpu_before: float = 0) -> Ended | None:
         """Wait until it ends or breaks a limit. None if the descriptor `answer` became readable first."""
@@ -149,7 +157,7 @@ class Child:
                 self._poll.unregister(answer)
                 return None
             if self._reap():
-                return self._ended(*_describe(self._process.returncode))
+                return self._ended(*_describe(self._code or 0))
             now = time.monotonic()
             if now - clock.looked < _CHECK_EVERY:
                 continue
@@ -189,7 +197,7 @@ class Child:
         if self._killed:
             return
         self._killed = True
-        if self._process.returncode is None:
+        if self._code is None:
             self._recount()
         for group in self._groups:
             with suppress(ProcessLookupError, PermissionError):
@@ -207,9 +215,11 @@ class Child:
             os.close(self._exit)
 
 
-def run(argv: Sequence[str], folder: Path, limits: Limits, env: Mapping[str, str] | None = None) -> Ended:
+def run(
+    argv: Sequence[str], folder: Path, limits: Limits, env: Mapping[str, str] | None = None, copied: bool = False
+) -> Ended:
     """Run a program in `folder`. When this returns, nothing of its process group is left."""
-    child = Child(argv, folder, env)
+    child = Child(argv, folder, env, copied=copied)
     try:
         ended = child.wait(limits)
         assert ended

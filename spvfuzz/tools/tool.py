@@ -130,6 +130,7 @@ def shell_line(env: Mapping[str, str], argv: Sequence[str]) -> str:
 
 class Program(Tool):
     validates = False  # it writes no file, and hands its input on
+    slow_to_load = False  # and so worth a template
 
     def environment(self) -> Mapping[str, str]:
         return {}
@@ -153,7 +154,7 @@ class Program(Tool):
             for name, text in self.files(job).items():
                 (folder / name).write_text(text)
             for step in self.steps(job, source, target):
-                ended = process.run(step, folder, job.limits, env)
+                ended = process.run(step, folder, job.limits, env, self.slow_to_load and not job.limits.fresh)
                 cpu += ended.cpu
                 reply = Reply(ended.status, log=ended.log, ending=ended.ending, cpu=cpu)
                 if ended.status is not Status.OK:

@@ -17,7 +17,7 @@ from spvfuzz.errors import InputError, SetupError
 from spvfuzz.toolchain import find, system
 from spvfuzz.toolchain.catalog import SOURCES, has_prefix
 from spvfuzz.toolchain.find import Release
-from spvfuzz.tools import defined
+from spvfuzz.tools import defined, template
 from spvfuzz.tools.base import Artifact, Form, Limits
 from spvfuzz.tools.clang import Clang, Reading
 from spvfuzz.tools.clspv import Clspv
@@ -102,7 +102,8 @@ class Toolbox:
         self.close()
 
     def close(self) -> None:
-        """End the warm driver processes. The toolbox stays usable, and starts fresh ones."""
+        """End the processes that are kept warm. The toolbox stays usable, and starts fresh ones."""
+        template.close_all()
         for tool in self._tools.values():
             tool.close()
 
