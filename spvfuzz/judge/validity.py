@@ -1,9 +1,12 @@
 """Whether a module is valid, and for which target environment."""
 
+from contextlib import suppress
+
 from spvfuzz.cases.case import Case
 from spvfuzz.errors import SpvfuzzError
 from spvfuzz.judge.standing import Standing
 from spvfuzz.rules.environment import environment, environments, universal
+from spvfuzz.spirv.binary import decode
 from spvfuzz.tools import jobs
 from spvfuzz.tools.base import Artifact, Form, Limits
 from spvfuzz.tools.toolbox import Toolbox
@@ -18,11 +21,10 @@ def newest_version(vulkan: str) -> tuple[int, int]:
 
 def vulkan_environment(artifact: Artifact, case: Case) -> str | None:
     """For a Vulkan module that a route has made from an OpenCL case; None for anything else."""
-    try:
-        module = jobs.module_of(artifact.data) if artifact.form is Form.SPIRV and case.is_opencl else None
-    except SpvfuzzError:
-        return None
-    return environments(module)[0] if module and module.is_shader else None
+    with suppress(SpvfuzzError):
+        if artifact.form is Form.SPIRV and case.is_opencl and decode(artifact.data, until="OpMemoryModel").is_shader:
+            return environments(jobs.module_of(artifact.data))[0]
+    return None
 
 
 def output_environment(data: bytes, case: Case, env: str, from_llvm: bool) -> str:

@@ -14,6 +14,7 @@ from spvfuzz.judge.finding import Finding, size
 from spvfuzz.judge.mutants import Breeder
 from spvfuzz.judge.oracle import Oracle
 from spvfuzz.judge.routes import bare, choose_routes
+from spvfuzz.judge.validity import SOURCE_ENV
 from spvfuzz.mutate.catalog import parent_of, recorded
 from spvfuzz.reduce.c.declarations import without_kernels
 from spvfuzz.reduce.engine import Run
@@ -21,7 +22,7 @@ from spvfuzz.reduce.findings import Reduction, reduce_in
 from spvfuzz.reduce.screen import FAILURES
 from spvfuzz.tools.driver import Driver
 
-_LARGE, _GLANCE = 5000, 10_000  # tokens, and steps of the reference
+_LARGE = 5000  # tokens
 _ORIGIN = re.compile(r"generated: ([\w-]+), seed (\d{1,30})(?:, (\d{1,2}) bodies)?")
 
 
@@ -78,11 +79,11 @@ def _failure_to_compile(judge: Judge, case: Case, request: Request) -> Finding |
     routes = choose_routes(judge.toolbox, case, request.routes, request.flags)[:1]
     if any(issubclass(judge.toolbox.kind(bare(spec)), Driver) for route in routes for spec in route.specs):
         return None
-    oracle = judge.consult(case, _GLANCE)
-    found = () if oracle.status == "invalid" else judge.along(oracle, routes).findings
+    unread = Oracle(replace(case, target_env=case.target_env or SOURCE_ENV), "unsupported")
+    found = judge.along(unread, routes).findings
     if not found or found[0].kind not in FAILURES or not (plain := without_kernels(found[0].case)):
         return None
-    return judge.reproduces(replace(found[0], reference="unsupported"), plain, 0)
+    return judge.reproduces(found[0], plain, 0)
 
 
 def reduce_case(run: Run, judge: Judge, case: Case, request: Request, parent: Path | None = None) -> Reduction | str:

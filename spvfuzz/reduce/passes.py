@@ -31,6 +31,11 @@ _TEXT: Mapping[str, Pass] = {
     "token-runs": text.token_runs,
 }
 
+# The first time that these run, the test mostly takes all that they do. Of any other question, it mostly says no.
+_SELDOM_REFUSED = """assignments blocks branches capabilities casts classes comments conditionals controls dead debug
+    decorations duplicates echoes entry-points first-wrong flags focus format grid ids inline kernels launches lengths
+    locals members names options parameters returns sinks spellings styles taken version widths"""
+SELDOM_REFUSED = frozenset(_SELDOM_REFUSED.split())
 PARTS: Mapping[str, Parts] = {"tree": edits.parts, "spirv": weights.parts, "c": weights.parts}
 PASSES: Mapping[str, Mapping[str, Pass]] = {
     "tree": {

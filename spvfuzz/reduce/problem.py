@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from spvfuzz.reduce.workers import Map, check_clock, workers
+from spvfuzz.reduce.workers import Map, Question, check_clock, workers
 
 T = TypeVar("T")
 E = TypeVar("E")
@@ -71,6 +71,7 @@ class Turn:
     last_call: float = math.inf
     hopeful: bool = True  # whether most of its edits are expected to succeed
     start_size: int = 1
+    sure: bool = False  # its first candidate is likely to pass, which only tells idle jobs what to prepare for
     calls: int = 0
     offered: int = 0
     accepted: int = 0
@@ -106,8 +107,6 @@ class Problem(Generic[T]):
         self._parts = parts
         self._best_parts: Counter[Hashable] | None = None
         self._failed_changes: dict[int, int] = {}  # each with the size of the case that it was made to
-        self._luck = 0.5  # the share of late answers that were yes
-        self._have_asked: set[str] = set()
         self._owner = os.getpid()
         self.trail = [start]  # earlier best cases, the oldest first
 
@@ -139,15 +138,11 @@ class Problem(Generic[T]):
         self.assume(next(filter(None, answers), self.evidence))
         return any(answers)
 
-    def _answers(self, candidates: Sequence[T], tries: int) -> Iterator[Any]:
+    def _answers(self, candidates: Sequence[T], tries: int, expected: bool = True) -> Iterator[Any]:
         effort = self.effort
-        # The first thing that a pass ever tries mostly works.
-        hopeful = self._luck > 0.6 or self.turn.name not in self._have_asked
-        self._have_asked.add(self.turn.name)
-        likely = (1, (self.evidence or True) if hopeful else None) if effort.looks_ahead else None
-        for calls, answer in self._ask([(candidate, tries) for candidate in candidates], likely):
+        likely = (expected and (self.evidence or True)) if effort.looks_ahead else None
+        for calls, answer in self._ask([Question((candidate, tries), likely) for candidate in candidates]):
             effort.calls += calls
-            self._luck += (bool(answer) - self._luck) / 4
             if effort.watch and os.getpid() == self._owner:
                 effort.watch(self.turn.name, self.weight.size, effort.calls)
             yield answer
@@ -223,10 +218,11 @@ class Problem(Generic[T]):
             ):
                 raise ImpatientError
             batch = self._fill(queue, kept, apply)
+            expected = turn.streak > 2 if turn.calls else turn.sure
             turn.calls += len(batch)
             passed = []
             try:
-                answers = self._answers([candidate for _, candidate, _ in batch], self.effort.tries)
+                answers = self._answers([candidate for _, candidate, _ in batch], self.effort.tries, expected)
                 for (chunk, candidate, weight), answer in zip(batch, answers, strict=True):
                     turn.streak = max(turn.streak, 0) + 1 if answer else min(turn.streak, 0) - 1
                     if answer:

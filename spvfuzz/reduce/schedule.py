@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from spvfuzz.reduce.passes import Pass
+from spvfuzz.reduce.passes import SELDOM_REFUSED, Pass
 from spvfuzz.reduce.problem import ImpatientError, Problem, Turn
 from spvfuzz.reduce.recipe import Plan, Recipe
 
@@ -23,6 +23,7 @@ class _Record:
     hopeful: bool = True
     settled_on: int | None = None  # the digest of the case that it could not improve
     cut_short: bool = False
+    has_asked: bool = False  # in any turn
 
 
 class _Schedule:
@@ -42,6 +43,7 @@ class _Schedule:
         before, calls = problem.weight, problem.effort.calls
         hopeful = record.hopeful or not record.size // 2 < before.size < 2 * record.size
         turn = problem.turn = Turn(name, self.patience * leeway, self.last_call, hopeful, max(before.size, 1))
+        turn.sure = name in SELDOM_REFUSED and not record.has_asked
         record.cut_short = False
         try:
             self.passes[name](problem)
@@ -51,6 +53,7 @@ class _Schedule:
             # Input may be malformed in any way. What one pass cannot make sense of must not lose the others' work.
             _log.warning("the pass %s gave up: %s: %s", name, type(error).__name__, str(error)[:100])
             _log.debug("its traceback", exc_info=True)
+        record.has_asked |= bool(turn.calls)
         improved = problem.weight != before
         # Paying is taking a hundredth off for every few calls.
         gain = (before.size - problem.weight.size) / max(before.size, 1)

@@ -1,8 +1,8 @@
 """Runs a test on several candidates at once, in forked processes that inherit it.
 
 A reduction often has only one question. A worker that would wait is then given the question that is likely to come
-next. A scout finds it: a fork of the reducer that is told the likely answers, runs on, and reports what it would ask.
-The reducer itself sees only true answers, in its own order.
+next. A scout finds it: a fork of the reducer that assumes the likely answers, runs on, and reports what it would ask.
+It lives until one of its assumptions proves wrong. The reducer itself sees only true answers, in its own order.
 """
 
 import logging
@@ -10,17 +10,24 @@ import multiprocessing
 import os
 import signal
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, Pipe, wait
-from typing import Any
+from typing import Any, NamedTuple
 
 from spvfuzz.errors import SetupError
+from spvfuzz.tools import process
 
-Work = Callable[[Any], Any]
-# Takes the items, and what to assume of one that has no answer yet; None forbids looking ahead.
-Map = Callable[[Sequence[Any], Any], Iterator[Any]]
+
+class Question(NamedTuple):
+    item: Any
+    likely: Any = None  # the answer to assume until there is one; None forbids looking past it
+
+
+Work = Callable[[Any], tuple[int, Any]]  # gives the calls that it took, and an answer that is true or false
+Map = Callable[[Sequence[Question]], Iterator[tuple[int, Any]]]
 
 
 class OutOfTimeError(Exception):
@@ -35,23 +42,27 @@ def check_clock(deadline: float | None) -> None:
 @dataclass(eq=False)
 class _Task:
     item: Any
+    assumed: bool | None = None  # by the scout
     started: bool = False
-    done: bool = False
-    answer: Any = None  # or what the work raised
+    reply: Any = None  # or what the work raised
 
 
 def _serve(work: Work, line: Connection, inherited: Sequence[Connection]) -> None:
+    """Each item gets one reply. A None that comes in the meantime says that it is no longer wanted."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     for other in inherited:  # or a parent that is killed would go unnoticed
         other.close()
+    process.abandon_on(line.fileno())
     with suppress(EOFError, ConnectionError):
         while True:
-            item = line.recv()
+            if (item := line.recv()) is None:
+                continue
+            reply: object
             try:
-                answer = work(item)
-            except Exception as error:
-                answer = error
-            line.send(answer)
+                reply = work(item)
+            except (Exception, process.Abandoned) as error:
+                reply = error
+            line.send(reply)
 
 
 class _Pool:
@@ -59,38 +70,58 @@ class _Pool:
         self._work, self._jobs, self._deadline = work, jobs, deadline
         self._workers: dict[Connection, multiprocessing.process.BaseProcess] = {}
         self._running: dict[Connection, _Task] = {}
-        self._guesses: list[_Task] = []
+        self._foreseen: deque[_Task] = deque()  # what the scout has asked, in order
         self._scout: tuple[int, Connection] | None = None
-        self._report: Connection | None = None  # set in a scout, with how many items it has yet to report
-        self._wanted = 0
+        self._credit = 0  # the questions that the scout may yet report
+        self._ended: list[int] = []  # scouts, which take a while to go
+        self._report: Connection | None = None  # set in a scout
         self._owner = os.getpid()
 
-    def map(self, items: Sequence[Any], likely: Any) -> Iterator[Any]:
+    def map(self, questions: Sequence[Question]) -> Iterator[tuple[int, Any]]:
         if self._report:
-            yield from self._foretell(items, likely)
+            yield from self._foretell(questions)
             return
-        self._recall_scout()
-        tasks = [self._claim(item) for item in items]
-        self._guesses = [task for task in self._guesses if task.started][-2 * self._jobs :]
-        scouted = likely is None
+        tasks = [self._claim(question.item) for question in questions]
+        if not self._scout:
+            self._drop_foreseen()
+        may_scout = all(question.likely is not None for question in questions)
         for at, task in enumerate(tasks):
-            while not task.done:
-                self._hand_out([*tasks, *self._guesses])
-                if not scouted and len(self._running) < self._jobs:
-                    scouted = True
+            while task.reply is None:
+                self._hand_out([*tasks, *self._foreseen])
+                open_tasks = sum(each.reply is None for each in tasks)
+                if may_scout and not self._scout and open_tasks <= self._jobs:
+                    replies = [each.reply or (1, asked.likely) for each, asked in zip(tasks, questions, strict=True)]
                     if self._become_scout():
-                        yield from (each.answer if each.done else likely for each in tasks[at:])
+                        yield from replies[at:]
                         return
+                    for each, reply in zip(tasks, replies, strict=True):
+                        each.assumed = isinstance(reply, tuple) and bool(reply[1])
+                may_scout &= not self._scout  # one that finds nothing more to ask is not sent again
+                self._urge_scout(open_tasks)
                 self._collect()
-            if isinstance(task.answer, Exception):
-                raise task.answer
-            yield task.answer
+            if isinstance(task.reply, BaseException):
+                raise task.reply
+            if task.assumed != bool(task.reply[1]):
+                self._recall_scout()
+                may_scout = all(question.likely is not None for question in questions)
+            yield task.reply
 
     def _claim(self, item: Any) -> _Task:
-        task = next((guess for guess in self._guesses if guess.item == item), None)
+        """A scout that asks anything else next has gone astray, though what it asked may yet be of use."""
+        while self._scout and self._credit and not self._foreseen:
+            self._collect()
+        task = next((task for task in self._foreseen if task.item == item), None)
+        if not task or task is not self._foreseen[0]:
+            self._recall_scout()
         if task:
-            self._guesses.remove(task)
+            self._foreseen.remove(task)
         return task or _Task(item)
+
+    def _drop_foreseen(self) -> None:
+        for line, task in self._running.items():
+            if task in self._foreseen:
+                line.send(None)
+        self._foreseen.clear()
 
     def _hand_out(self, tasks: Sequence[_Task]) -> None:
         for task in [task for task in tasks if not task.started][: self._jobs - len(self._running)]:
@@ -101,7 +132,7 @@ class _Pool:
     def _hire(self) -> Connection:
         ours, theirs = Pipe()
         with theirs:
-            arguments = self._work, theirs, [ours, *self._workers]
+            arguments = self._work, theirs, [ours, *self._workers, *(self._scout[1:] if self._scout else ())]
             self._workers[ours] = multiprocessing.get_context("fork").Process(target=_serve, args=arguments)
             self._workers[ours].start()
         return ours
@@ -112,67 +143,83 @@ class _Pool:
         for line in wait(lines, self._deadline and self._deadline - time.monotonic()):
             assert isinstance(line, Connection)
             if task := self._running.pop(line, None):
-                task.answer, task.done = line.recv(), True
+                task.reply = line.recv()
                 continue
             try:
-                item = line.recv()
+                self._foreseen.append(_Task(*line.recv()))
+                self._credit -= 1
             except (EOFError, OSError):
                 self._recall_scout()
-                continue
-            if all(guess.item != item for guess in self._guesses):
-                self._guesses.append(_Task(item))
 
     def _become_scout(self) -> bool:
         """Forks, and is true in the child."""
-        ours, theirs = Pipe(duplex=False)
+        self._ended = [pid for pid in self._ended if not os.waitpid(pid, os.WNOHANG)[0]]
+        self._drop_foreseen()
+        ours, theirs = Pipe()
         if pid := os.fork():
             theirs.close()
-            self._scout = pid, ours
+            self._scout, self._credit = (pid, ours), 0
             return False
-        self._report, self._wanted = theirs, self._jobs
+        self._report = theirs
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         logging.disable()
-        ours.close()
+        for line in (ours, *self._workers):
+            line.close()
         return True
 
-    def _foretell(self, items: Sequence[Any], likely: Any) -> Iterator[Any]:
+    def _urge_scout(self, open_tasks: int) -> None:
+        """It keeps one question in hand for the next worker to come free."""
+        ahead = open_tasks + sum(task.reply is None for task in self._foreseen)
+        with suppress(ConnectionError):
+            while self._scout and ahead + self._credit <= self._jobs:
+                self._scout[1].send_bytes(b"")
+                self._credit += 1
+
+    def _foretell(self, questions: Sequence[Question]) -> Iterator[tuple[int, Any]]:
         assert self._report
-        for item in items:
-            self._report.send(item)
-            self._wanted -= 1
-            if not self._wanted or likely is None:
-                os._exit(0)
-            yield likely
+        with suppress(EOFError, OSError):
+            for item, likely in questions:
+                self._report.recv_bytes()
+                self._report.send((item, bool(likely)))
+                if likely is None:
+                    break
+                yield 1, likely
+            else:
+                return
+        os._exit(0)
 
     def _recall_scout(self) -> None:
         if self._scout:
             (pid, line), self._scout = self._scout, None
             os.kill(pid, signal.SIGKILL)
-            os.waitpid(pid, 0)
+            self._ended.append(pid)
             line.close()
 
     def close(self) -> None:
         if os.getpid() != self._owner:  # a scout must not outlive the problem, however that ends
             os._exit(0)
         self._recall_scout()
-        for line, worker in self._workers.items():
+        for worker in self._workers.values():
             worker.kill()  # it may be deep in a slow tool run, which its watchdog then ends
+        for line, worker in self._workers.items():
             worker.join()
             line.close()
+        for pid in self._ended:
+            os.waitpid(pid, 0)
 
 
 @contextmanager
 def workers(work: Work, jobs: int, deadline: float | None = None) -> Iterator[Map]:
     """A `map` of `work` that keeps the order. With one job it forks nothing."""
 
-    def in_turn(items: Sequence[Any], _: Any) -> Iterator[Any]:
-        for item in items:
+    def in_turn(questions: Sequence[Question]) -> Iterator[tuple[int, Any]]:
+        for question in questions:
             check_clock(deadline)
-            yield work(item)
+            yield work(question.item)
 
-    def side_by_side(items: Sequence[Any], likely: Any) -> Iterator[Any]:
+    def side_by_side(questions: Sequence[Question]) -> Iterator[tuple[int, Any]]:
         try:
-            yield from pool.map(items, likely)
+            yield from pool.map(questions)
         except (EOFError, ConnectionError):
             raise SetupError("a worker of the reducer was killed; try fewer --jobs") from None
 

@@ -67,8 +67,11 @@ def _encode_operands(inst: Inst, opcode: Entry, module: Module, imports: dict[Id
     walk(opcode, take, left.__len__, imports)
 
 
-def decode(data: bytes) -> Module:
-    """Raises InputError for what is no module, and UnsupportedError for numbers that the grammar lacks."""
+def decode(data: bytes, until: str = "") -> Module:
+    """Raises InputError for what is no module, and UnsupportedError for numbers that the grammar lacks.
+
+    Nothing is read after the opcode `until`.
+    """
     if len(data) < 4 * _HEADER_WORDS or len(data) % 4:
         raise InputError("not a SPIR-V binary: it is cut short")
     packed = array("I", data)
@@ -99,7 +102,7 @@ def decode(data: bytes) -> Module:
             insts.append(inst)
             if inst.op == "OpExtInstImport":
                 imports[result] = inst.args[0]
-            at = end
+            at = len(words) if inst.op == until else end
     except (ValueError, IndexError) as error:
         cause = error if isinstance(error, ValueError) else "an operand is cut short"
         raise InputError(f"bad SPIR-V at word {at}: {cause}") from None

@@ -25,6 +25,11 @@ _PATIENCE, _LEAST_PATIENCE = 30, 60.0  # limits, and seconds, for which a busy m
 _DEVICE_WAIT = 1 / 3  # how much of it counts: it may be a stuck GPU, or only a machine that is swapping
 _LARGEST_FILE = 1 << 30
 _FAULTS = {signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGTRAP}
+_abandon: int | None = None
+
+
+class Abandoned(BaseException):
+    """Nobody waits for the program any longer. It is no failure, so nothing may take it for one."""
 
 
 @dataclass(frozen=True)
@@ -215,14 +220,20 @@ class Child:
             os.close(self._exit)
 
 
+def abandon_on(descriptor: int) -> None:
+    """From now on `run` raises Abandoned when there is something to read there."""
+    global _abandon
+    _abandon = descriptor
+
+
 def run(
     argv: Sequence[str], folder: Path, limits: Limits, env: Mapping[str, str] | None = None, copied: bool = False
 ) -> Ended:
     """Run a program in `folder`. When this returns, nothing of its process group is left."""
     child = Child(argv, folder, env, copied=copied)
     try:
-        ended = child.wait(limits)
-        assert ended
+        if not (ended := child.wait(limits, _abandon)):
+            raise Abandoned
         return ended
     finally:
         child.close()

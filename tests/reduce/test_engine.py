@@ -18,6 +18,8 @@ from spvfuzz.reduce.passes import PASSES
 from spvfuzz.reduce.problem import Effort, pose
 from spvfuzz.reduce.recipe import Plan, Recipe, load_recipe
 from spvfuzz.reduce.weights import weigh
+from spvfuzz.tools import process
+from spvfuzz.tools.base import Limits
 
 
 def shrink(count, test, *, jobs=1, deadline=None, quick=None, **settings):
@@ -180,3 +182,21 @@ def test_a_bad_recipe_is_refused_in_one_line(tmp_path, text, complaint):
     (tmp_path / "mine.toml").write_text(text)
     with pytest.raises(InputError, match=complaint):
         load_recipe(tmp_path / "mine.toml")
+
+
+def test_a_program_that_was_started_on_a_wrong_guess_is_ended(tmp_path):
+    """Were the first half refused, the second would come next. It is taken, and nobody waits for the second."""
+
+    def test(left):
+        if left == {0, 1, 2, 3}:
+            process.run(["/bin/sh", "-c", "echo $$ >pid; exec sleep 600"], tmp_path, Limits(seconds=600))
+        give_up = time.monotonic() + 30
+        while left == {4, 5, 6, 7} and not (tmp_path / "pid").exists():
+            assert time.monotonic() < give_up
+            time.sleep(0.01)
+        while left == {5} and psutil.pid_exists(int((tmp_path / "pid").read_text() or 1)):
+            assert time.monotonic() < give_up
+            time.sleep(0.01)
+        return 5 in left
+
+    assert shrink(8, test, jobs=2, batch=1)[0] == [5]
