@@ -39,11 +39,13 @@ class Fuzzer:
         return Breeder(self.judge)
 
     def run(self, batch: Batch) -> Iterator[Checked]:
+        limits = self.judge.limits
+        judge = Judge(self.judge.toolbox, replace(limits, seconds=min(limits.seconds, batch.patience)))
         for origin in batch.origins:
             if time.monotonic() > batch.deadline:
                 return
             try:
-                yield self._check(origin, self.streams[batch.stream] if batch.stream else None)
+                yield self._check(judge, origin, self.streams[batch.stream] if batch.stream else None)
             except SetupError:
                 raise
             except UnfitError as error:
@@ -54,8 +56,8 @@ class Fuzzer:
                 _log.warning("%r: %s", origin, error, exc_info=not isinstance(error, SpvfuzzError))
                 yield Checked(origin, error=str(error) or repr(error))
 
-    def _check(self, origin: Origin, stream: Stream | None) -> Checked:
-        meter = Meter(self.judge.toolbox)
+    def _check(self, judge: Judge, origin: Origin, stream: Stream | None) -> Checked:
+        meter = Meter(judge.toolbox)
         oracle = origin.examined(self._breeder, self.target_env) if origin.file or origin.mutate else None
         case, generated = (oracle.case, None) if oracle else origin.make(self._breeder, self.target_env)
         case = replace(case, target_env=self.target_env or case.target_env)
@@ -69,11 +71,9 @@ class Fuzzer:
             every = dict.fromkeys(route.specs for each in self.streams.values() for route in each.routes)
             routes = [Route(specs, {**case.flags, **self.flags}, optional=True) for specs in every]
         if oracle and origin.mutate:
-            result = self.judge.along(oracle, routes)
+            result = judge.along(oracle, routes)
         else:
-            result = self.judge.check(
-                case, routes, generated.outcome if generated else None, trusting_ir=bool(generated)
-            )
+            result = judge.check(case, routes, generated.outcome if generated else None, trusting_ir=bool(generated))
         # A source's cases have no values to check, so a route that ends in a valid module has given its verdict.
         ends = (
             "ok",

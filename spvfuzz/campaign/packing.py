@@ -8,7 +8,7 @@ import math
 
 _MOST = 32
 _START_UP = 2  # in bodies: what a compile is taken to cost until it has been measured
-_LONGEST = 0.7  # CPU seconds a case; a size that takes longer is not doubled, lest it come near the time limit
+_LONGEST = 1.5  # CPU seconds a case; a size that takes longer is not doubled, lest it come near the time limit
 _TRIAL_EVERY = 5  # batches
 _MEMORY_OF_COSTS, _MEMORY_OF_FAILURES = 8, 40  # batches, and cases
 

@@ -28,6 +28,7 @@ _CHECKED_FIRST = 32  # corpus files; the rest of a large corpus takes turns with
 _SAVE_EVERY = 16  # batches; steering's weights drift with every case
 _MEMORY = 20.0  # CPU seconds of a stream for which its news counts; later, a third of all that it has spent
 _MOST_BOOST = 4.0  # on a stream's share, up or down
+_SLOW, _LEAST_PATIENCE = 4, 3.0  # times what a case usually takes, and seconds
 _log = logging.getLogger(__name__)
 
 
@@ -47,6 +48,12 @@ class _Account:
     @property
     def rate(self) -> float:
         return (self.news + 1) / (self.recent + _MEMORY / 4)
+
+
+def _patience(stream: Stream, usual: float | None) -> float:
+    """A hang on a GPU is filed without another run, so it has to last the whole limit."""
+    on_gpu = any(isinstance(tool, Driver) and tool.capabilities.gpu for tool in stream.tools)
+    return max(_LEAST_PATIENCE, _SLOW * usual) if usual and not on_gpu else math.inf
 
 
 class Scheduler:
@@ -104,7 +111,9 @@ class Scheduler:
             on_driver = any(isinstance(tool, Driver) for tool in stream.tools)
             weight = len(origins) * (stream.bodies if mutating else bodies) * (_ON_DRIVER if on_driver else 1)
             self._spend(account, weight * _BODY_SECONDS, mutating)
-        return Batch(stream.key, tuple(self._mutated(origins) if mutating else origins), deadline)
+        if mutating:
+            return Batch(stream.key, tuple(self._mutated(origins)), deadline)
+        return Batch(stream.key, tuple(origins), deadline, _patience(stream, each))
 
     def _profile(self, stream: Stream) -> Profile:
         if "features" not in stream.adapt:

@@ -1,5 +1,6 @@
 """What a campaign asks of its workers, and what they report."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -101,6 +102,7 @@ class Batch:
     stream: str | None  # None for corpus files
     origins: tuple[Origin, ...]
     deadline: float  # of time.monotonic(), which forked processes share
+    patience: float = math.inf  # seconds for a tool, after which it is for triage to say whether it hangs
 
 
 @dataclass(frozen=True)

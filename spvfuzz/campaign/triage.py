@@ -24,7 +24,6 @@ _FILL = b"\x11"
 _HANG_FACTOR = 3  # a hang must outlast this many time limits: a slow compile is no hang
 _SMALL, _AMPLE_SECONDS = 100, 10  # no tool is merely slow for that long on so few instructions or tokens
 _LOOKS, _TRIALS = 3, 6  # a tool whose work goes by the order of addresses fails only now and then
-_GLANCE = 0.2  # of the limit, for the first look at a hang that a later one will prove
 
 
 def _check(judge: Judge, case: Case, patience: float = 1) -> Result:
@@ -118,11 +117,11 @@ def triage(judge: Judge, recipe: Recipe, task: Triage) -> Iterator[Confirmed | R
     for tool in judge.toolbox.chain(parse_route(hit.route).specs, form_of(case)) or ():
         tool.close()  # nothing that earlier cases left in a driver may play a part
     wary = msgspec.structs.replace(recipe, trials=_TRIALS)  # which measures how often a flaky fault shows
-    for patience in (_GLANCE, 1) if hit.kind == Kind.HANG else (1,) * _LOOKS:
-        result = _check(judge, case, patience)
+    for _ in range(1 if hit.kind == Kind.HANG else _LOOKS):  # what is only slow is slow each time
+        result = _check(judge, case)
         if finding := next((found for found in result.findings if found.id == hit.signature_id), None):
             break
-        recipe = recipe if hit.kind == Kind.HANG else wary
+        recipe = wary
     else:
         yield _refutation(hit, case, generated, result)
         return
