@@ -1,16 +1,19 @@
 """Productions that compute: declarations, assignments, and one computation fed in several ways."""
 
+from functools import partial
+
 import numpy as np
 
+from spvfuzz.generate import idioms
 from spvfuzz.generate.context import Context
-from spvfuzz.generate.expressions import apply, constant, expression, index, specialised
+from spvfuzz.generate.expressions import apply, constant, expression, fresh, index, specialised
 from spvfuzz.generate.menu import Entry
 from spvfuzz.generate.outputs import observe, observe_parts
 from spvfuzz.generate.places import Use, descend, needs_memory, reachable, roots
 from spvfuzz.generate.productions import in_kernel, production
 from spvfuzz.kernel.build import number_type, op
 from spvfuzz.kernel.tree import Address, Assign, Const, Expr, Node, Slot, Swizzle, Var
-from spvfuzz.kernel.types import Array, Num, Pointer, Space, holds_pointer, size
+from spvfuzz.kernel.types import INT, UINT, Array, Num, Pointer, Space, holds_pointer, size
 from spvfuzz.kernel.walk import transform, walk
 
 
@@ -43,6 +46,26 @@ def sweep(context: Context) -> None:
     choices = context.choices
     for entry in choices.sample(choices.pick(context.menu.families or [[]]), 4):
         use_row(context, entry, 0)
+
+
+@production(5, "idioms", fits=in_kernel)
+def patterns(context: Context) -> None:
+    """Several idioms straight on inputs, where nothing keeps an optimiser from recognising them."""
+    for _ in range(3):
+        type = context.choices.pick(context.storable)
+        type = type.scalar if context.choices.chance(0.7) else type
+        declare(context, idioms.idiom(context, type, partial(fresh, context)) or fresh(context, type))
+
+
+@production(2, "conversions", fits=in_kernel)
+def narrow(context: Context) -> None:
+    """A back end may hold a narrow integer in a wider one, and then has to keep the spare bits right."""
+    choices = context.choices
+    types = [type for type in context.menu.scalars if type.is_int and (type.bits < 32 or type.is_bit_int)]
+    odd = [type for type in types if type.is_bit_int]
+    for _ in range(3 if odd else 1):
+        a, b = context.input(INT), context.input(INT)
+        declare(context, idioms.through_narrow(context, choices.pick(odd or types or [UINT]), a, b))
 
 
 def use_row(context: Context, entry: Entry, depth: int) -> None:

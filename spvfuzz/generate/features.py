@@ -172,7 +172,7 @@ STYLES = {
     "required-size": Feature("a required work-group size", 0.25, "ck"),
     "size-by-id": Feature("the work-group size as LocalSizeId", 0.15, "kv", (1, 2), vulkan=(1, 6)),
     "size-constant": Feature("the work-group size as a WorkgroupSize constant", 0.3, "v", until=(1, 5)),
-    "builtin-like-names": Feature("functions whose names start as those of built-ins do", 0.1, "c"),
+    "builtin-like-names": Feature("functions whose names start as those of built-ins do", 0.2, "c"),
 }
 FEATURES: dict[str, Feature] = _TYPES | _OPERATIONS | _MEMORY | _CONTROL | _PARALLEL | STYLES
 

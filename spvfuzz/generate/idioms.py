@@ -158,6 +158,23 @@ _FLOAT_TESTS: tuple[Pattern, ...] = (
 )
 
 
+def _truth_as_number(context: Context, type: Num, source: Source) -> Expr:
+    """An optimiser turns this into a conversion from one bit, which no source can spell."""
+    whole = INT.times(type.count)
+    bit = flag(_relation(context, source(whole), source(whole)), whole)
+    number = context.choices.pick((op("neg", bit), op("sub", bit, 1), op("not", bit), bit))
+    return Op(type, "convert.exactly" if context.vulkan else "convert.to_float", (number,))
+
+
+def through_narrow(context: Context, narrow: Num, a: Expr, b: Expr) -> Expr:
+    """Cuts two words down, does what depends on the bits that were lost being gone, and gives a word again."""
+    x, y = convert(a, narrow), convert(b, narrow)
+    if context.choices.chance(0.5):
+        return flag(_relation(context, x, y), number_type(a))
+    shifted = op("shr", x, context.choices.below(min(narrow.bits, narrow.most + 1)))
+    return convert(context.choices.pick((shifted, op("xor", x, y), _extreme(context, x, y))), number_type(a))
+
+
 def idiom(context: Context, type: Num, source: Source) -> Expr | None:
     choices = context.choices
     if type.is_bit_int or (type.kind == "b" and type.count > 1):
@@ -172,10 +189,8 @@ def idiom(context: Context, type: Num, source: Source) -> Expr | None:
         subject = UINT if subject.kind == "f" and context.vulkan else subject
         patterns = _FLOAT_TESTS if subject.kind == "f" else _INTEGER_TESTS
     elif type.kind == "f":
-        if choices.chance(0.15):
-            whole = INT.times(type.count)
-            number = op("neg", flag(_relation(context, source(whole), source(whole)), whole))
-            return Op(type, "convert.exactly" if context.vulkan else "convert.to_float", (number,))
+        if choices.chance(0.3):
+            return _truth_as_number(context, type, source)
         patterns = _TAME_FLOATS if context.vulkan else _FLOATS
     else:
         patterns = _INTEGERS
