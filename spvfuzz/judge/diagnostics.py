@@ -97,7 +97,8 @@ def refusal(front_end: Clang, job: Job, reply: Reply) -> Ruling | None:
         return Ruling(Kind.LATE_DIAGNOSTIC, said, f"no source line for: {generalise(said)}", evidence)
     lines = [int(line) for _, line in places]
     host_only = job.case.language is Language.SYCL and host_lines(str(job.case.program)).issuperset(lines)
-    if host_only and front_end.compiles_for_host(job):
+    # The device states its widest `_BitInt` in a macro, so that is a limit of the target and no slip.
+    if host_only and "of bit sizes greater than" not in found[0] and front_end.compiles_for_host(job):
         evidence += "\nBut no kernel reaches that code, and it compiles for the host."
         return Ruling(Kind.FALSE_REJECT, said, f"refuses host code: {generalise(said)}", evidence)
     return Ruling(DIAGNOSED, f"line {lines[0]}: {said}")

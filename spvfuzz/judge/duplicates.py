@@ -25,7 +25,12 @@ _SAME_CODE = {
 _ONLOOKERS = 2  # operations that a case may keep only so that the faulty one's result is used
 # The validator ends a complaint with the opcode. One routine mostly writes its signed and unsigned forms alike.
 # A tool that does not know one of the intrinsics that its own LLVM makes has fallen behind on several.
-_SIBLINGS = re.compile(r"(?<=: )(?:[SU](?=[A-Z])|(?:Any|All)$)|(?<=function: llvm\.).*")
+# It has one complaint for a member that is inserted, and another for one that is extracted.
+_SIBLINGS = re.compile(
+    r"(?<=: )(?:[SU](?=[A-Z])|(?:Any|All)$)|(?<=function: llvm\.).*"
+    r"|^(?:The Object|Result)(?= type .* from indexing)|(?<=indexing into the )[Cc]"
+)
+_CONSTANT_CONVERSION = re.compile(r"Op\w*Convert\w*\(constant\)")
 _LANGUAGE = re.compile(r"(?<= through) in .*")  # the languages of one front end share its checks of types
 
 
@@ -79,6 +84,21 @@ def _same_trigger(a: Finding, b: Finding) -> bool:
     return close and routes[0] == routes[1] and a.culprit == b.culprit
 
 
+def _same_rarity(a: Finding, b: Finding) -> bool:
+    """Two failures of different sorts that both need one uncommon operation and no other, in the tool's own input."""
+    if a.culprit or b.culprit or (a.kind, a.symptom) == (b.kind, b.symptom):
+        return False
+    first, second = (operations.rare(name.partition("(")[0] for name in each.constructs) for each in (a, b))
+    direct = all(bare(str(each.case.route).partition(",")[0]) == each.tool for each in (a, b))
+    return direct and len(first) == 1 and first == second
+
+
+def _constant_conversions(a: Finding, b: Finding) -> bool:
+    """A reader makes a cast of every conversion in a constant at one place. A folder has a rule for each."""
+    alone = all(len(each.constructs) == 1 and _CONSTANT_CONVERSION.fullmatch(each.constructs[0]) for each in (a, b))
+    return alone and not (a.culprit or b.culprit)
+
+
 def _same_words(a: Finding, b: Finding) -> bool:
     alike = _LANGUAGE if a.kind is Kind.LATE_DIAGNOSTIC else _SIBLINGS
     if a.kind != b.kind or alike.sub("", a.symptom) != alike.sub("", b.symptom):
@@ -92,6 +112,8 @@ def same_fault(a: Finding, b: Finding) -> bool:
     """Whether two reduced findings are duplicates. A reduction that stopped early has left more operations."""
     if a.tool != b.tool:
         return False
+    if _same_rarity(a, b) or _constant_conversions(a, b):
+        return True
     if a.culprit != b.culprit:
         a, b = (replace(finding, culprit=_SAME_CODE.get(finding.culprit, finding.culprit)) for finding in (a, b))
         if a.kind is Kind.CRASH and a.culprit == b.culprit and not names_a_place(a.symptom):

@@ -19,6 +19,10 @@ _STRUCTURE = re.compile(
 _COMMON = frozenset(
     ("OpUConvert", "OpSConvert", "OpBitcast", "OpIAdd", "OpSelect", "OpIEqual", "OpINotEqual", "OpFill")
 )
+_EVERYDAY = re.compile(
+    r"Op(\w*(Equal|Than)|Logical\w+|Bitwise\w+|Shift\w+|[IF](Add|Sub|Mul)|[SF]Negate|Not|Convert\w+)"
+)
+_ALIKE = re.compile(r"^[su]_|^(sin|cos|tan)(?=pi$)")  # the last three share their reduction of the argument
 _SHAPES = {"OpTypeVector": "vector", "OpTypeStruct": "aggregate", "OpTypeArray": "aggregate", "OpTypeMatrix": "matrix"}
 _INITIALISER = "initialiser"
 
@@ -76,8 +80,13 @@ def telling(names: Iterable[str]) -> set[str]:
 
 
 def built_ins(names: Iterable[str]) -> set[str]:
-    """The extended instructions among them, with signed and unsigned forms taken as one."""
-    return {re.sub("^[su]_", "", name) for name in names if not name.startswith("Op") and name != _INITIALISER}
+    """The extended instructions among them, with those that one routine serves taken as one."""
+    return {_ALIKE.sub("", name) for name in names if not name.startswith("Op") and name != _INITIALISER}
+
+
+def rare(names: Iterable[str]) -> set[str]:
+    """Those that a reduced case would not keep merely to make a condition or to use a result."""
+    return {name for name in telling(names) if not _EVERYDAY.fullmatch(name)}
 
 
 def _numbered(module: Module) -> tuple[list[tuple[Inst, int, int]], dict[Id, int]]:

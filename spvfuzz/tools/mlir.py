@@ -22,7 +22,7 @@ _VERIFIER = re.compile(r"error: 'spirv\.[\w.]+' op (?!requires attribute)")
 
 # Features whose instructions or decorations the dialect lacks, and those of which it has a part, or only lately.
 _NEVER = """any-all copies copy-logical ctz shuffles quantize less-or-greater maths-with-pointers reduced-precision
-    geometric packing pointer-comparisons vload-vstore half-storage array-length packed-structs saturation switch
+    geometric packing pointer-comparisons vload-vstore half-storage array-length packed-structs saturation switch jumps
     decoration-groups size-by-id size-constant lifetimes nops restrict argument-decorations pointer-initialisers"""
 _SELDOM = """no-wrap integer-builtins relational-builtins exact-maths maths common-builtins matrices rounding-modes
     atomics atomic-orders subgroups work-group-functions constant-tables program-scope-variables null-constants
@@ -35,7 +35,8 @@ class Mlir(Program):
     has_passes = True  # so that a fault of the serializer alone is named as that
     declines = re.compile(
         r"error: .*(\b(unhandled|unsupported|unimplemented)\b|not (yet )?supported|unknown (capability|extension)"
-        r"|cannot serialize|vector length has to be)"
+        r"|cannot serialize|vector length has to be"
+        r"|'spirv.mlir.merge' op outside the merge block)"  # a `break`: its selections have no early exit
     )
 
     def narrow(self, profile: Profile) -> Profile:

@@ -63,11 +63,19 @@ def test_a_type_that_the_optimiser_makes_up_is_not_the_front_ends_fault(judge):
     assert ("late-diagnostic", "clang") not in blame(check(judge, case, "clang@15,llvm-spirv@15", "-O2"))
 
 
-def test_host_code_must_not_be_refused(judge):
-    assert blame(check(judge, composed(Language.SYCL, "_BitInt(200)", "auto", HOST_ONLY))) == [
-        ("false-reject", "clang")
-    ]
-    assert check(judge, composed(Language.SYCL, "_BitInt(200)", "auto", CALLED)).verdict == "agree"
+def test_host_code_must_not_be_refused(tmp_path):
+    refusal = """grep -Hn __float128 input.* | cut -d: -f1,2 |
+        sed 's/$/:1: error: __float128 is not supported on this target/' | grep . && exit 1"""
+    body = f'case "$*" in *sycl-is-device*) {refusal};; esac\nexec "{find("clang", "19").path}" "$@"'
+    with Toolbox({"clang": script(tmp_path, "clang", body)}) as toolbox:
+        host, called = (composed(Language.SYCL, "__float128", "auto", use) for use in (HOST_ONLY, CALLED))
+        assert blame(check(Judge(toolbox), host, "clang")) == [("false-reject", "clang")]
+        assert check(Judge(toolbox), called, "clang").verdict == "agree"
+
+
+@pytest.mark.parametrize("use", [HOST_ONLY, CALLED])
+def test_a_width_beyond_the_stated_limit_may_be_refused_anywhere(judge, use):
+    assert check(judge, composed(Language.SYCL, "_BitInt(200)", "auto", use)).verdict == "agree"
 
 
 @pytest.mark.parametrize(

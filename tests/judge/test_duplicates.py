@@ -58,6 +58,43 @@ def test_the_validator_s_complaints_of_sibling_opcodes_are_one_fault():
     assert not same_fault(invalid, replace(invalid, symptom="Expected another width: Select"))
 
 
+def test_a_member_that_is_inserted_or_extracted_with_the_wrong_type_is_one_fault():
+    words = "{} type (OpTypePointer) does not match the type that results from indexing into the {} (OpTypePointer)"
+    inserted = Finding(Kind.INVALID_OUTPUT, "llc", "1", words.format("The Object", "Composite"), "", CASE)
+    assert same_fault(inserted, replace(inserted, symptom=words.format("Result", "composite")))
+    assert not same_fault(inserted, replace(inserted, symptom=inserted.symptom.replace("Pointer", "Struct")))
+
+
+def test_functions_that_share_their_argument_reduction_are_one_fault():
+    sinpi = replace(WRONG, tool="pocl", culprit="", operations=("sinpi",))
+    assert same_fault(sinpi, replace(sinpi, operations=("tanpi",)))
+    assert not any(same_fault(sinpi, replace(sinpi, operations=(other,))) for other in ("sin", "asinpi"))
+
+
+def read_by_the_translator(kind, symptom, *constructs, route="llvm-spirv"):
+    operations = tuple(name.partition("(")[0] for name in constructs) if kind is Kind.WRONG_RESULT else None
+    case = replace(CASE, route=route)
+    return Finding(kind, "llvm-spirv", "1", symptom, "", case, operations=operations, constructs=constructs)
+
+
+@pytest.mark.parametrize(("needed", "same"), [("OpPtrDiff(scalar)", True), ("OpSLessThan(scalar)", False)])
+def test_failures_that_need_one_uncommon_operation_are_one_fault(needed, same):
+    refused = read_by_the_translator(Kind.FALSE_REJECT, "Bad operands", needed, "OpINotEqual(scalar)")
+    wrong = read_by_the_translator(Kind.WRONG_RESULT, "wrong result", needed, "OpFunctionCall(scalar)")
+    assert same_fault(refused, wrong) == same
+    assert not same_fault(refused, replace(wrong, constructs=(*wrong.constructs, "OpIsNan(scalar)")))
+    assert not same_fault(refused, replace(wrong, case=replace(CASE, route="spirv-opt,llvm-spirv")))
+
+
+def test_conversions_in_constants_are_one_fault_of_a_reader_but_not_of_a_folder():
+    one, other, live = (
+        read_by_the_translator(Kind.WRONG_RESULT, "wrong result", name)
+        for name in ("OpUConvert(constant)", "OpConvertFToU(constant)", "OpConvertFToU(scalar)")
+    )
+    assert same_fault(one, other) and not same_fault(one, live)
+    assert not same_fault(replace(one, culprit="--ccp"), replace(other, culprit="--ccp"))
+
+
 def test_unknown_intrinsics_are_one_fault():
     lacking = Finding(Kind.CRASH, "oclgrind", "1", "Undefined external function: llvm.abs.TYPE", "", CASE)
     assert same_fault(lacking, replace(lacking, symptom="Undefined external function: llvm.uadd.sat.TYPE"))
