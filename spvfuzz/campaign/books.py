@@ -96,7 +96,8 @@ class Books:
         hit = task.hit
         _log.info("dropping %s of %r on %s: %s", hit.bucket, hit.origin, hit.route, report.reason)
         self.ledger.refute(hit.bucket)
-        self.ledger.back_off(hit.bucket)
+        if not report.only_slow:
+            self.ledger.back_off(hit.bucket)
         for other in report.instead:
             self.hit(other)
 

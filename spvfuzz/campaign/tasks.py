@@ -160,6 +160,7 @@ class Notice:
 class Refuted:
     reason: str
     instead: tuple[Hit, ...] = ()  # what the case gave this time
+    only_slow: bool = False  # which says nothing of the next case that fuzzing stops waiting for
 
 
 @dataclass(frozen=True)

@@ -98,15 +98,16 @@ def _report(judge: Judge, reduction: Reduction, hit: Hit) -> Confirmed | Refuted
 
 def _refutation(hit: Hit, case: Case, generated: Generated | None, result: Result) -> Refuted:
     """Fuzzing trusts IR on its way to SPIR-V, and a warm driver fails in its own ways, so the fault may be another."""
+    slow = hit.kind == Kind.HANG
     if not result.findings:
-        return Refuted("it did not happen again")
+        return Refuted("it ends within the limit" if slow else "it did not happen again", only_slow=slow)
     others = (
         examples.hit_of(found, hit.origin, case, clues.involved(found, generated, result.reference.module))
         for found in result.findings
         if not hit.redirected  # or a tool that never fails the same way twice would keep its case in the queue
     )
     reason = f"alone, it gives {', '.join(found.id for found in result.findings)}"
-    return Refuted(reason, tuple(replace(other, redirected=True) for other in others))
+    return Refuted(reason, tuple(replace(other, redirected=True) for other in others), slow)
 
 
 def triage(judge: Judge, recipe: Recipe, task: Triage) -> Iterator[Confirmed | Refuted]:
