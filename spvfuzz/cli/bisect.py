@@ -25,6 +25,7 @@ class Releases(StrEnum):
     installed = "installed"
 
 
+@options.spread
 def command(
     target: subjects.Target,
     id: subjects.Id = None,
@@ -35,19 +36,9 @@ def command(
         bool, typer.Option("--git", help="Judge the one --tool build, with the exit codes of `git bisect run`.")
     ] = False,
     find_fix: Annotated[bool, typer.Option("--find-fix", help="As --git, with 0 and 1 swapped.")] = False,
-    route: options.Routes = None,
-    tool: options.Tools = None,
-    flags: options.Flags = None,
-    target_env: options.TargetEnv = None,
-    timeout: options.Timeout = None,
-    memory: options.Memory = None,
-    kernel: options.Kernel = None,
-    global_size: options.Global = None,
-    local_size: options.Local = None,
-    arg: options.Args = None,
-    spec: options.Specs = None,
-    include: options.Includes = None,
-    define: options.Defines = None,
+    *,
+    tooling: options.Tooling,
+    launch: options.Launch,
     jobs: options.Jobs = None,
     as_json: options.Json = False,
 ) -> None:
@@ -60,21 +51,16 @@ def command(
     """
     from spvfuzz.bisect.history import Sweep
     from spvfuzz.bisect.search import bisect_case
-    from spvfuzz.judge.check import Judge
-    from spvfuzz.judge.files import Request
-    from spvfuzz.judge.routes import parse_flags
     from spvfuzz.replay.saved import Saved
-    from spvfuzz.tools.toolbox import NoSuchBuild, Toolbox, parse_overrides
+    from spvfuzz.tools.toolbox import NoSuchBuild
 
     git |= find_fix
     try:
         subject = subjects.named(target, id)
-        if git and len(tool or []) != 1:
+        if git and len(tooling.tool or []) != 1:
             raise InputError("--git judges one build: name it with --tool NAME=PATH")
-        with Toolbox(parse_overrides(tool or [])) as toolbox:
-            launch = options.launch(kernel, global_size, local_size, arg, spec, include, define)
-            request = Request(launch, route or [], parse_flags(flags or [], toolbox), target_env)
-            judge = Judge(toolbox, options.limits(timeout, memory))
+        with tooling.judge() as judge:
+            request = tooling.request(judge, launch)
             case = Saved(subject.path, subject.stored).load(request)
             if git:
                 raise _verdict(*_judged(judge, case, request), find_fix, as_json)

@@ -15,6 +15,7 @@ Format = Literal["lit", "gtest", "piglit", "amber", "pytest", "dartagnan", "scri
 Releases = Literal["installed", "major", "all", "none"]
 
 
+@options.spread
 def command(
     target: subjects.Target,
     format: Annotated[Format, typer.Option("--format", "-f", case_sensitive=False, help="What to write.")],
@@ -25,19 +26,9 @@ def command(
     releases: Annotated[
         Releases, typer.Option(case_sensitive=False, help="For an issue: the releases to bisect over.")
     ] = "installed",
-    route: options.Routes = None,
-    tool: options.Tools = None,
-    flags: options.Flags = None,
-    target_env: options.TargetEnv = None,
-    timeout: options.Timeout = None,
-    memory: options.Memory = None,
-    kernel: options.Kernel = None,
-    global_size: options.Global = None,
-    local_size: options.Local = None,
-    arg: options.Args = None,
-    spec: options.Specs = None,
-    include: options.Includes = None,
-    define: options.Defines = None,
+    *,
+    tooling: options.Tooling,
+    launch: options.Launch,
     jobs: options.Jobs = None,
     as_json: options.Json = False,
 ) -> None:
@@ -49,11 +40,7 @@ def command(
     Example: spvfuzz export spvfuzz-out 3f2a --format lit -o test.ll
     """
     from spvfuzz.export import formats
-    from spvfuzz.judge.check import Judge
-    from spvfuzz.judge.files import Request
-    from spvfuzz.judge.routes import parse_flags
     from spvfuzz.replay.saved import Saved
-    from spvfuzz.tools.toolbox import Toolbox, parse_overrides
 
     subject = subjects.named(target, id)
     out = None if str(out) == "-" else out
@@ -61,10 +48,9 @@ def command(
         raise InputError("--json keeps stdout for itself, so give -o too")
     filed = subject.stored and subject.stored.filed
     name = formats.slug(f"{filed.tool} {filed.kind} {filed.id}" if filed else subject.path.stem)
-    with Toolbox(parse_overrides(tool or [])) as toolbox:
-        launch = options.launch(kernel, global_size, local_size, arg, spec, include, define)
-        request = Request(launch, route or [], parse_flags(flags or [], toolbox), target_env)
-        judge, case = Judge(toolbox, options.limits(timeout, memory)), Saved(subject.path, subject.stored).load(request)
+    with tooling.judge() as judge:
+        request = tooling.request(judge, launch)
+        case = Saved(subject.path, subject.stored).load(request)
         materials = formats.gather(judge, case, request, name, format)
         if isinstance(materials, str):
             print(f"spvfuzz: {subject.path}: nothing to export: {materials}", file=sys.stderr)

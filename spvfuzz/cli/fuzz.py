@@ -44,6 +44,7 @@ def _print_summary(summary: "Summary", out: Path) -> None:
         typer.echo(f"For all of them on one page:   spvfuzz report {folder}")
 
 
+@options.spread
 def command(
     campaign: Annotated[
         str,
@@ -64,12 +65,8 @@ def command(
     ] = None,
     no_reduce: Annotated[bool, typer.Option("--no-reduce", help="Keep findings as they were found.")] = False,
     baseline: Baselines = None,
-    route: options.Routes = None,
-    tool: options.Tools = None,
-    flags: options.Flags = None,
-    target_env: options.TargetEnv = None,
-    timeout: options.Timeout = None,
-    memory: options.Memory = None,
+    *,
+    tooling: options.Tooling,
     jobs: options.Jobs = None,
     scheduler: Annotated[str | None, _cluster("ADDRESS", "Run on the workers of this Dask scheduler.")] = None,
     tls_ca_file: Annotated[Path | None, _cluster("FILE", "The certificates that Dask's TLS trusts.")] = None,
@@ -96,12 +93,12 @@ def command(
         reduce=not no_reduce,
         corpus=corpus or (),
         baseline=baseline or (),
-        routes=route or (),
-        tools=tool or (),
-        flags=flags or (),
-        target_env=target_env,
-        timeout=timeout,
-        memory=memory,
+        routes=tooling.route or (),
+        tools=tooling.tool or (),
+        flags=tooling.flags or (),
+        target_env=tooling.target_env,
+        timeout=tooling.timeout,
+        memory=tooling.memory,
         scheduler=scheduler,
         tls_ca_file=tls_ca_file,
         tls_cert=tls_cert,

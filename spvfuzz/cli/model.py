@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from spvfuzz.tools.toolbox import Toolbox
 
 
+@options.spread
 def command(
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help="A .litmus, .spvasm, .spv, .cl or .ll file.")],
     cat: Annotated[Path | None, typer.Option(metavar="FILE", help="A model of your own, in the cat language.")] = None,
@@ -28,13 +29,8 @@ def command(
     ] = None,
     timeout: Annotated[str, typer.Option(metavar="TIME", help="CPU time for one file.")] = "20s",
     memory: Annotated[str, typer.Option(metavar="SIZE", help="Resident limit.")] = "4G",
-    kernel: options.Kernel = None,
-    global_size: options.Global = None,
-    local_size: options.Local = None,
-    arg: options.Args = None,
-    spec: options.Specs = None,
-    include: options.Includes = None,
-    define: options.Defines = None,
+    *,
+    launch: options.Launch,
     jobs: options.Jobs = None,
     as_json: options.Json = False,
 ) -> None:
@@ -52,11 +48,10 @@ def command(
     from spvfuzz.report import executions
 
     limits, own = options.limits(timeout, memory), models.load(cat) if cat else None
-    launch = options.launch(kernel, global_size, local_size, arg, spec, include, define)
 
     def ask(file: str) -> tuple[int, str]:
         try:
-            program = load(file, launch, _to_llvm)
+            program = load(file, launch.options(), _to_llvm)
         except InputError as error:
             return 2, f"spvfuzz: {error}"
         except UnsupportedError as error:

@@ -111,6 +111,7 @@ def _write(make: "Callable[[int], Case | None]", seed: int, count: int, stem: Pa
     return list(seen.values())
 
 
+@options.spread
 def command(
     file: Annotated[
         str, typer.Argument(metavar="FILE", help="A case: .cl, .spvasm, .spv, or .ll by way of llvm-spirv.")
@@ -136,13 +137,8 @@ def command(
         bool, typer.Option("--list-mutators", callback=_list_mutators, is_eager=True, help="Name them, and stop.")
     ] = False,
     target_env: options.TargetEnv = None,
-    kernel: options.Kernel = None,
-    global_size: options.Global = None,
-    local_size: options.Local = None,
-    arg: options.Args = None,
-    spec: options.Specs = None,
-    include: options.Includes = None,
-    define: options.Defines = None,
+    *,
+    launch: options.Launch,
     as_json: options.Json = False,
 ) -> None:
     """Write mutants of a case, each with its expected values and a record of its mutations.
@@ -160,8 +156,7 @@ def command(
         raise InputError(f"--mode takes {', '.join(_MODES)}, not {mode[:40]!r}")
     if drop and not replay:
         raise InputError("--drop needs --replay, to say whose mutations are meant")
-    launch = options.launch(kernel, global_size, local_size, arg, spec, include, define)
-    case = files.load(file, launch)
+    case = files.load(file, launch.options())
     case = replace(case, target_env=(target_env or "").lower() or case.target_env)
     names = [name for text in only or () for name in text.lower().replace(",", " ").split()]
     with Toolbox() as toolbox:

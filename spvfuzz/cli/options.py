@@ -1,7 +1,10 @@
 """Options that several commands share, and what they become."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from inspect import Signature, signature
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
@@ -9,6 +12,8 @@ from spvfuzz.cli import completion
 
 if TYPE_CHECKING:
     from spvfuzz.cases.standins import Options
+    from spvfuzz.judge.check import Judge
+    from spvfuzz.judge.files import Request
     from spvfuzz.tools.base import Limits
 
 _TOOLS, _LAUNCH = "Tools and routes", "Launch, in place of a header"
@@ -65,9 +70,57 @@ def limits(timeout: str | None, memory: str | None) -> "Limits":
     return Limits.parse(timeout, memory)
 
 
-def launch(
-    kernel: Kernel, global_size: Global, local_size: Local, arg: Args, spec: Specs, include: Includes, define: Defines
-) -> "Options":
-    from spvfuzz.cases.standins import Options
+class Launch(NamedTuple):
+    kernel: Kernel = None
+    global_size: Global = None
+    local_size: Local = None
+    arg: Args = None
+    spec: Specs = None
+    include: Includes = None
+    define: Defines = None
 
-    return Options(kernel, global_size, local_size, arg or [], spec or [], include or [], define or [])
+    def options(self) -> "Options":
+        from spvfuzz.cases.standins import Options
+
+        lists = (each or [] for each in (self.arg, self.spec, self.include, self.define))
+        return Options(self.kernel, self.global_size, self.local_size, *lists)
+
+
+class Tooling(NamedTuple):
+    route: Routes = None
+    tool: Tools = None
+    flags: Flags = None
+    target_env: TargetEnv = None
+    timeout: Timeout = None
+    memory: Memory = None
+
+    @contextmanager
+    def judge(self) -> "Iterator[Judge]":
+        from spvfuzz.judge.check import Judge
+        from spvfuzz.tools.toolbox import Toolbox, parse_overrides
+
+        with Toolbox(parse_overrides(self.tool or [])) as toolbox:
+            yield Judge(toolbox, limits(self.timeout, self.memory))
+
+    def request(self, judge: "Judge", launch: Launch) -> "Request":
+        from spvfuzz.judge.files import Request
+        from spvfuzz.judge.routes import parse_flags
+
+        flags = parse_flags(self.flags or [], judge.toolbox)
+        return Request(launch.options(), self.route or [], flags, self.target_env)
+
+
+def spread(command: Callable[..., None]) -> Callable[..., None]:
+    """Typer wants a parameter for each option, so it is shown the fields of a `Launch` or `Tooling` in its place."""
+    own = signature(command).parameters
+    groups = {name: each.annotation for name, each in own.items() if each.annotation in (Launch, Tooling)}
+
+    @wraps(command)
+    def gathering(**given: Any) -> None:
+        gathered = {name: group(*map(given.pop, group._fields)) for name, group in groups.items()}
+        command(**given, **gathered)
+
+    parts = (signature(groups[name]).parameters.values() if name in groups else [own[name]] for name in own)
+    shown = [each.replace(kind=each.KEYWORD_ONLY) for part in parts for each in part]
+    gathering.__signature__ = Signature(shown)  # type: ignore[attr-defined]
+    return gathering

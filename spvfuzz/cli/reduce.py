@@ -16,6 +16,7 @@ from spvfuzz.errors import InputError
 NO_FAULT = 3  # the exit code for "no verdict"
 
 
+@options.spread
 def command(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The case; with --test, any text file too.")],
     out: Annotated[
@@ -44,19 +45,9 @@ def command(
     limit: Annotated[
         str | None, typer.Option("--time", metavar="TIME", help="Stop then, with the best so far.")
     ] = None,
-    route: options.Routes = None,
-    tool: options.Tools = None,
-    flags: options.Flags = None,
-    target_env: options.TargetEnv = None,
-    timeout: options.Timeout = None,
-    memory: options.Memory = None,
-    kernel: options.Kernel = None,
-    global_size: options.Global = None,
-    local_size: options.Local = None,
-    arg: options.Args = None,
-    spec: options.Specs = None,
-    include: options.Includes = None,
-    define: options.Defines = None,
+    *,
+    tooling: options.Tooling,
+    launch: options.Launch,
     jobs: options.Jobs = None,
     as_json: options.Json = False,
 ) -> None:
@@ -66,42 +57,37 @@ def command(
 
     Example: spvfuzz reduce kernel.cl -o small.cl --route clang,llvm-spirv
     """
-    from spvfuzz.judge.check import Judge
-    from spvfuzz.judge.files import Request
-    from spvfuzz.judge.routes import parse_flags
     from spvfuzz.reduce.engine import Run, Summary
     from spvfuzz.reduce.files import reduce_case_file
     from spvfuzz.reduce.recipe import load_recipe, with_kernels
     from spvfuzz.reduce.script import reduce_file
     from spvfuzz.report.reduction import describe, progress
-    from spvfuzz.tools.toolbox import Toolbox, parse_overrides
 
     out = out or file.with_name(f"{file.stem}.reduced{file.suffix}")
     if parent and test:
         raise InputError("--parent is not for --test")
     _check_paths(file, out, test, parent)
-    chosen, limits = load_recipe(recipe), options.limits(timeout, memory)
+    chosen = load_recipe(recipe)
     chosen = with_kernels(chosen) if defined else chosen
     deadline = time.monotonic() + units.seconds(limit, "--time") if limit else None
     jobs = jobs or os.cpu_count() or 1
-    launch = options.launch(kernel, global_size, local_size, arg, spec, include, define)
     summary: Summary | str
     finding = None
-    with Toolbox(parse_overrides(tool or [])) as toolbox, progress() as watch:
-        judge, run = Judge(toolbox, limits), Run(chosen, jobs, deadline, watch)
+    with tooling.judge() as judge, progress() as watch:
+        run = Run(chosen, jobs, deadline, watch)
         if test:
             summary = reduce_file(
                 run,
                 file,
                 test,
                 out,
-                seconds=limits.seconds if timeout else None,
-                memory=limits.memory,
-                options=launch,
+                seconds=judge.limits.seconds if tooling.timeout else None,
+                memory=judge.limits.memory,
+                options=launch.options(),
                 judge=judge if defined else None,
             )
         else:
-            request = Request(launch, route or [], parse_flags(flags or [], toolbox), target_env)
+            request = tooling.request(judge, launch)
             summary = reduction = reduce_case_file(run, judge, file, request, out, parent)
             finding = None if isinstance(reduction, str) else reduction.finding
     if isinstance(summary, str):

@@ -13,6 +13,7 @@ from spvfuzz.errors import InputError
 _COLOURS = {"fixed": "green", "passes": "green", "still failing": "red", "changed": "red", "fails": "red"}
 
 
+@options.spread
 def command(
     paths: Annotated[
         list[Path],
@@ -22,12 +23,8 @@ def command(
         bool, typer.Option("--latest", help="Use the releases that bare names mean, in place of the recorded ones.")
     ] = False,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML there too.")] = None,
-    route: options.Routes = None,
-    tool: options.Tools = None,
-    flags: options.Flags = None,
-    target_env: options.TargetEnv = None,
-    timeout: options.Timeout = None,
-    memory: options.Memory = None,
+    *,
+    tooling: options.Tooling,
     include: options.Includes = None,
     define: options.Defines = None,
     jobs: options.Jobs = None,
@@ -39,24 +36,19 @@ def command(
 
     Example: spvfuzz replay night --tool spirv-opt=build/tools/spirv-opt --junit replay.xml
     """
-    from spvfuzz.judge.check import Judge
-    from spvfuzz.judge.files import Request
-    from spvfuzz.judge.routes import parse_flags
     from spvfuzz.printable import printable
     from spvfuzz.replay.rerun import FAILED, replay
     from spvfuzz.replay.saved import gather
     from spvfuzz.report import replays
-    from spvfuzz.tools.toolbox import Toolbox, parse_overrides
 
     cases, done = gather(paths), []
     if junit:
         if junit.is_dir() or any(junit.resolve() == saved.path.resolve() for saved in cases):
             raise InputError(f"--junit: {junit} is a folder or one of the cases")
         junit.parent.mkdir(parents=True, exist_ok=True)
-    with Toolbox(parse_overrides(tool or [])) as toolbox:
-        launch = options.launch(None, None, None, None, None, include, define)
-        request = Request(launch, route or [], parse_flags(flags or [], toolbox), target_env)
-        for replayed in replay(Judge(toolbox, options.limits(timeout, memory)), cases, request, latest, jobs):
+    with tooling.judge() as judge:
+        request = tooling.request(judge, options.Launch(include=include, define=define))
+        for replayed in replay(judge, cases, request, latest, jobs):
             done.append(replayed)
             if replayed.status == "error":
                 print(f"spvfuzz: {replayed.saved.path}: {replayed.note}", file=sys.stderr)

@@ -9,21 +9,12 @@ import typer
 from spvfuzz.cli import options
 
 
+@options.spread
 def command(
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Cases: .cl, .clcpp, .ll, .spvasm or .spv.")],
-    route: options.Routes = None,
-    tool: options.Tools = None,
-    flags: options.Flags = None,
-    target_env: options.TargetEnv = None,
-    timeout: options.Timeout = None,
-    memory: options.Memory = None,
-    kernel: options.Kernel = None,
-    global_size: options.Global = None,
-    local_size: options.Local = None,
-    arg: options.Args = None,
-    spec: options.Specs = None,
-    include: options.Includes = None,
-    define: options.Defines = None,
+    *,
+    tooling: options.Tooling,
+    launch: options.Launch,
     jobs: options.Jobs = None,
     as_json: options.Json = False,
 ) -> None:
@@ -33,17 +24,12 @@ def command(
 
     Example: spvfuzz run kernel.cl --route clang,llvm-spirv@19 --flags clang=-O2
     """
-    from spvfuzz.judge.check import Judge
-    from spvfuzz.judge.files import Request, check_files
-    from spvfuzz.judge.routes import parse_flags
+    from spvfuzz.judge.files import check_files
     from spvfuzz.report import verdicts
-    from spvfuzz.tools.toolbox import Toolbox, parse_overrides
 
     codes = set()
-    with Toolbox(parse_overrides(tool or [])) as toolbox:
-        launch = options.launch(kernel, global_size, local_size, arg, spec, include, define)
-        request = Request(launch, route or [], parse_flags(flags or [], toolbox), target_env)
-        for file, result in check_files(Judge(toolbox, options.limits(timeout, memory)), files, request, jobs):
+    with tooling.judge() as judge:
+        for file, result in check_files(judge, files, tooling.request(judge, launch), jobs):
             if isinstance(result, str):
                 print(f"spvfuzz: {result}", file=sys.stderr)
                 codes.add(2)
