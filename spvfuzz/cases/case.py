@@ -21,6 +21,10 @@ class Language(StrEnum):
     LITMUS = ".litmus"
 
 
+OPENCL_SOURCES = (Language.OPENCL_C, Language.OPENCL_CPP)
+C_LANGUAGES = (*OPENCL_SOURCES, Language.SYCL)
+
+
 def descriptor(set_number: int, binding: int) -> int:
     """The index of a Vulkan buffer among a launch's arguments: in set 0, its binding."""
     return set_number << 32 | binding

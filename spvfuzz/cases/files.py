@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from spvfuzz.cases import arguments, clsmith, dartagnan, header, piglit, standins
-from spvfuzz.cases.case import Case, Given, Language
+from spvfuzz.cases.case import C_LANGUAGES, Case, Given, Language
 from spvfuzz.cases.limits import MAX_FILE_BYTES, read_bytes
 from spvfuzz.cases.parameters import local_size_sources
 from spvfuzz.cases.standins import Options
@@ -18,7 +18,6 @@ from spvfuzz.spirv.module import Module
 __all__ = ["SUFFIXES", "Options", "load", "parse", "render", "save"]
 
 SUFFIXES = (*(language.value for language in Language), ".spv", ".program_test")
-_SOURCES = (Language.OPENCL_C, Language.OPENCL_CPP, Language.SYCL)
 _NO_OPTIONS = Options()
 _INCLUDE = re.compile(r"#[ \t]*include[ \t]*[^<\s]")
 _LLVM_LINE = re.compile(r"^[ \t]*(define|declare|target|source_filename|attributes|[@%!]\S+[ \t]*=)\s", re.MULTILINE)
@@ -47,7 +46,7 @@ def load(path: str | Path, options: Options = _NO_OPTIONS) -> Case:
             case = _parse(_text(data), Language(suffix), file.parent, wish)
     except (InputError, UnsupportedError) as error:
         raise type(error)(f"{path}: {error}") from None
-    if case.language in _SOURCES:
+    if case.language in C_LANGUAGES:
         beside = [f"-I{file.parent.absolute()}"] if _INCLUDE.search(str(case.program)) else []
         typed = [f"-I{folder}" for folder in options.includes] + [f"-D{name}" for name in options.defines]
         added = [*standins.compiler_options(typed, Path())]
@@ -89,7 +88,7 @@ def _parse(text: str, language: Language, folder: Path, wish: Given) -> Case:
     if isinstance(program, Module):
         conditions = dartagnan.read(text)
         return dartagnan.apply(conditions, case, program) if conditions else case
-    if language in _SOURCES and (launched := clsmith.read(text, wish)):
+    if language in C_LANGUAGES and (launched := clsmith.read(text, wish)):
         return replace(case, launches=(launched[0],), build_options=launched[1])
     return case
 
@@ -133,7 +132,7 @@ def render(case: Case, spill: arguments.Spill | None = None) -> str:
         return "\n".join([program, *(["", "(*", *lines, "*)"] if len(lines) > 3 else []), ""])
     if case.language is Language.MLIR:
         lines = [f"// {line}".rstrip() for line in lines]
-    elif case.language not in _SOURCES:
+    elif case.language not in C_LANGUAGES:
         lines = [f"; {line}".rstrip() for line in lines]
     if not isinstance(case.program, Module):
         return "\n".join([*lines, "", case.program.strip("\n"), ""])

@@ -66,7 +66,7 @@ class _Binder:
         whole = sizes.fit(launch.global_size, 3)
         required = next((operands for name, operands in facts if name == "PropertyRequiredWorkgroupSize"), None)
         group = sizes.fit(tuple(required or launch.local_size or (math.gcd(whole[0], 16),)), 3)
-        if any(total % each for total, each in zip(whole, group, strict=True)):
+        if not sizes.divides(group, whole):
             raise UnsupportedError("work-groups of unequal size")
         offset = sizes.fit(launch.offset or (0,), 3, 0)
         self.shape = {

@@ -137,7 +137,7 @@ def _with_local_size(module: Module, launch: Launch) -> Launch:
         return launch
     dimensions = max(len(launch.global_size), len(_trim(local)))
     whole, local = sizes.fit(launch.global_size, dimensions), sizes.fit(local, dimensions)
-    if module.is_shader and any(total % each for total, each in zip(whole, local, strict=True)):
+    if module.is_shader and not sizes.divides(local, whole):
         raise InputError(f"the global size {_shape(whole)} is no multiple of the local size {_shape(local)}")
     offset = launch.offset and sizes.fit(launch.offset, dimensions, 0)
     return replace(launch, global_size=whole, local_size=local, offset=offset, spec=spec)

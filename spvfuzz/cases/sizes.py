@@ -20,6 +20,10 @@ def fit(sizes: tuple[int, ...], dimensions: int, filler: int = 1) -> tuple[int, 
     return (*sizes, filler, filler)[:dimensions]
 
 
+def divides(local_size: tuple[int, ...], global_size: tuple[int, ...]) -> bool:
+    return not any(total % each for total, each in zip(global_size, local_size, strict=True))
+
+
 def check(global_size: tuple[int, ...] | None, local_size: tuple[int, ...] | None) -> None:
     for what, sizes in (("global", global_size), ("local", local_size)):
         if sizes and 0 in sizes:

@@ -72,7 +72,7 @@ def _overrule(launch: Launch, wish: Given) -> Launch:
     whole = sizes.fit(whole, dimensions)
     group = wish.local_size or launch.local_size
     group = group and sizes.fit(group, dimensions)
-    if group and not wish.local_size and any(total % each for total, each in zip(whole, group, strict=True)):
+    if group and not wish.local_size and not sizes.divides(group, whole):
         group = None
     changed = replace(
         launch,

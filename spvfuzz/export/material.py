@@ -7,7 +7,7 @@ from functools import cached_property
 
 from spvfuzz.bisect.releases import Scope
 from spvfuzz.cases import files
-from spvfuzz.cases.case import Case, Language
+from spvfuzz.cases.case import C_LANGUAGES, Case
 from spvfuzz.errors import UnsupportedError
 from spvfuzz.judge import reproduction
 from spvfuzz.judge.check import Judge
@@ -52,7 +52,7 @@ def unused(word: str, text: str) -> str:
 
 def self_contained(judge: Judge, case: Case) -> Case:
     """With the text of its own includes, so that it needs no other file."""
-    if case.language not in (Language.OPENCL_C, Language.OPENCL_CPP, Language.SYCL):
+    if case.language not in C_LANGUAGES:
         return case
     program = str(case.program)
     if re.search(r"#\s*include", program):

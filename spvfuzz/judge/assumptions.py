@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from spvfuzz.cases.case import Case, Language
+from spvfuzz.cases.case import OPENCL_SOURCES, Case, Language
 from spvfuzz.errors import SetupError
 from spvfuzz.judge.finding import Kind
 from spvfuzz.judge.stage import Point, Stage
@@ -17,7 +17,6 @@ from spvfuzz.tools.clang import Clang
 from spvfuzz.tools.driver import Driver
 from spvfuzz.tools.llvm_tool import LlvmTool
 
-_SOURCES = (Language.OPENCL_C, Language.OPENCL_CPP)
 _CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:el)?if(?:n?def)?\b((?:.*\\\n)*.*)", re.MULTILINE)
 _IMPLEMENTATION_MACRO = re.compile(r"\b(?:__[A-Za-z]\w*__|FP_FAST_FMA\w*|FP_ILOGB\w+)\b")
 _NO_MACRO = re.compile(
@@ -61,7 +60,9 @@ def discount(walk: Walk, points: Sequence[Point]) -> tuple[list[Point], bool]:
         assert point.finding
         if point.finding.by_vote:
             return _doubt_of_vote(walk, others, points)
-        refused_source = point.status == Kind.FALSE_REJECT and len(point.stages) == 1 and walk.case.language in _SOURCES
+        refused_source = (
+            point.status == Kind.FALSE_REJECT and len(point.stages) == 1 and walk.case.language in OPENCL_SOURCES
+        )
         if refused_source and isinstance(point.stages[0][0], Driver) and _CLASH.search(point.finding.evidence):
             return f"the program takes a name that the driver has for a built-in: {point.note}"
         # A compiler may not crash or write an invalid module, whatever the program promises.
@@ -69,7 +70,7 @@ def discount(walk: Walk, points: Sequence[Point]) -> tuple[list[Point], bool]:
             for what, other in others:
                 if other.follow(point.stages).status != point.status:
                     return f"it differs, but that depends on {what}"
-        if point.status == Kind.WRONG_RESULT and walk.case.language in _SOURCES and _puns(walk, point.stages[0]):
+        if point.status == Kind.WRONG_RESULT and walk.case.language in OPENCL_SOURCES and _puns(walk, point.stages[0]):
             return "it differs, but the kernel seems to access an object through a pointer to another type"
         return None
 
@@ -85,7 +86,7 @@ def _doubt_of_vote(walk: Walk, others: Sequence[tuple[str, Walk]], points: Seque
     for what, other in others:
         if any(other.follow(point.stages).buffers != point.buffers for point in points if point.buffers):
             return f"it differs, but that depends on {what}"
-    if walk.case.language in _SOURCES and _POINTER_CAST.search(str(walk.case.program)):
+    if walk.case.language in OPENCL_SOURCES and _POINTER_CAST.search(str(walk.case.program)):
         return "it differs, but the kernel casts pointers, and may access an object as another type"
     return None
 
@@ -160,7 +161,7 @@ def _of_module(walk: Walk) -> Iterator[Rewrite]:
 
 
 _REWRITES: dict[Language, Callable[[Walk], Iterator[Rewrite]]] = {
-    **dict.fromkeys(_SOURCES, _of_source),
+    **dict.fromkeys(OPENCL_SOURCES, _of_source),
     Language.LLVM: _of_llvm,
     Language.SPIRV: _of_module,
 }

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from spvfuzz.cases import files
-from spvfuzz.cases.case import Case, Language
+from spvfuzz.cases.case import OPENCL_SOURCES, Case
 from spvfuzz.errors import InputError, UnsupportedError
 from spvfuzz.judge.check import Judge, Result
 from spvfuzz.judge.routes import choose_routes
@@ -36,7 +36,7 @@ def load_case(path: str | Path, request: Request) -> Case:
 def refuse_junk(result: Result) -> None:
     """A kernel that does not compile is an invalid case. Text that does not even look like one is unreadable input."""
     oracle, case = result.reference, result.reference.case
-    in_c = case.language in (Language.OPENCL_C, Language.OPENCL_CPP)
+    in_c = case.language in OPENCL_SOURCES
     if in_c and oracle.status == "invalid" and not case.expect_build_fail and not _KERNEL.search(str(case.program)):
         raise InputError(f"this is no OpenCL kernel: {oracle.reason}")
 

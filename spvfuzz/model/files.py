@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from spvfuzz.cases import dartagnan, files, signature, values
-from spvfuzz.cases.case import Case, Language, Launch
+from spvfuzz.cases.case import OPENCL_SOURCES, Case, Language, Launch
 from spvfuzz.cases.limits import MAX_FILE_BYTES, read_bytes
 from spvfuzz.errors import InputError, UnsupportedError
 from spvfuzz.llvm.reader import read
@@ -45,7 +45,7 @@ def load(path: str, options: files.Options, to_llvm: Callable[[Case], str]) -> P
 def _module(case: Case, to_llvm: Callable[[Case], str]) -> Module:
     if isinstance(case.program, Module):
         return case.program
-    if case.language not in (Language.LLVM, Language.OPENCL_C, Language.OPENCL_CPP):
+    if case.language not in (Language.LLVM, *OPENCL_SOURCES):
         raise UnsupportedError(f"a {case.language.value} file")
     return read(case.program if case.language is Language.LLVM else to_llvm(case))
 
