@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 from spvfuzz.cases.case import Case, Language
 from spvfuzz.errors import InputError
-from spvfuzz.tools.base import Form
+from spvfuzz.spirv import binary
+from spvfuzz.tools.base import Artifact, Form
 from spvfuzz.tools.defined import Defined
 from spvfuzz.tools.opencl import OpenCL
 from spvfuzz.tools.tool import Flags
@@ -78,6 +79,13 @@ def form_of(case: Case) -> Form:
     return {Language.SPIRV: Form.SPIRV, Language.LLVM: Form.LLVM, Language.MLIR: Form.MLIR}.get(
         case.language, Form.SOURCE
     )
+
+
+def artifact_of(case: Case) -> Artifact:
+    """What the first tool of a route is given."""
+    program = case.program
+    data = program.encode(errors="surrogateescape") if isinstance(program, str) else binary.encode(program)
+    return Artifact(form_of(case), data)
 
 
 def parse_route(text: str, flags: Mapping[str, Flags] | None = None) -> Route:

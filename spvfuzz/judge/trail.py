@@ -1,11 +1,8 @@
 """A finding's route as plain steps: what each tool is given, and under which file names."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-
-import numpy as np
 
 from spvfuzz.cases import values
 from spvfuzz.cases.case import Case, Expected
@@ -14,16 +11,16 @@ from spvfuzz.judge import validity
 from spvfuzz.judge.check import Judge
 from spvfuzz.judge.finding import Finding
 from spvfuzz.judge.oracle import interpret, relaxed
-from spvfuzz.judge.routes import form_of, parse_route
+from spvfuzz.judge.routes import artifact_of, form_of, parse_route
 from spvfuzz.reference.compare import Difference
 from spvfuzz.reference.options import Options
-from spvfuzz.spirv import binary
 from spvfuzz.spirv.module import Module
 from spvfuzz.toolchain import find
 from spvfuzz.tools import jobs, process, scratch
 from spvfuzz.tools.base import Artifact, Form, Job, Limits, Reply, Status
 from spvfuzz.tools.clspv import Clspv
 from spvfuzz.tools.driver import Driver
+from spvfuzz.tools.scripts import launcher
 from spvfuzz.tools.tool import Flags, Tool, suffix
 
 ASSEMBLED = "case.spv"
@@ -90,10 +87,9 @@ def last_step(judge: Judge, case: Case, name: str, hangs: bool) -> Step:
     stages = [(tool, case.flags.get(tool.name, tool.default_flags[0])) for tool in tools]
     if isinstance(tools[-1], Driver):
         case = as_allowed(judge, case, stages)
-    data = binary.encode(case.program) if isinstance(case.program, Module) else case.program.encode(errors="replace")
     env = case.target_env or str(judge.consult(case).case.target_env)
     consumers = [*(tool.name for tool in tools[1:]), None]
-    job = Job(Artifact(form, data), case, env, stages[0][1], consumers[0], judge.limits)
+    job = Job(artifact_of(case), case, env, stages[0][1], consumers[0], judge.limits)
     step = Step(tools[0], job, ASSEMBLED if is_module else name)
     for stage, consumer in zip(stages[1:], consumers[1:], strict=True):
         step = step.then(*stage, consumer)
@@ -101,15 +97,15 @@ def last_step(judge: Judge, case: Case, name: str, hangs: bool) -> Step:
 
 
 def _sharpened(expected: Expected, found: Sequence[Difference]) -> Expected:
-    """A buffer's tolerance is that of its vaguest element. If it hides every difference, only the exact ones count."""
+    """A buffer's tolerance is that of its vaguest element. If that hides every difference from the host script,
+    and all are exact, only those elements count."""
     dtype = values.dtype(expected.type)
-    exact = [each for each in found if not re.search("[±?u]", each.expected + each.actual)]
-    if not expected.ulps or dtype.kind != "f" or len(exact) < len(found):
+    if not expected.ulps or dtype.kind != "f" or not all(each.exact for each in found):
         return expected
-    pairs = ((dtype.type(each.expected), dtype.type(each.actual)) for each in exact)
-    if not all(np.isfinite(a) and abs(float(a) - float(b)) <= expected.ulps * np.spacing(abs(a)) for a, b in pairs):
+    wanted = {"values": " ".join(each.expected for each in found), "ulps": expected.ulps, "tolerance": 0}
+    if launcher.differences(values.parse_numbers([each.actual for each in found], dtype), wanted):
         return expected
-    others = frozenset(range(len(expected.data) // dtype.itemsize)) - {each.element for each in exact}
+    others = frozenset(range(len(expected.data) // dtype.itemsize)) - {each.element for each in found}
     return replace(expected, ulps=0, unspecified=others)
 
 

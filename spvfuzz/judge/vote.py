@@ -8,11 +8,11 @@ from spvfuzz.cases import values
 from spvfuzz.cases.case import Case
 from spvfuzz.errors import SetupError
 from spvfuzz.judge.finding import Finding, Kind
-from spvfuzz.judge.routes import REFERENCE, form_of
+from spvfuzz.judge.routes import REFERENCE, artifact_of, form_of
 from spvfuzz.judge.stage import Point
 from spvfuzz.judge.walk import Walk
-from spvfuzz.reference.compare import exact, stated, wrong_bytes
-from spvfuzz.tools.base import Artifact, Form, Job, Status
+from spvfuzz.reference.compare import rules_out
+from spvfuzz.tools.base import Form, Job, Status
 
 _CHECKS = ("OCLGRIND_DATA_RACES=1", "OCLGRIND_UNINITIALIZED=1", "-cl-opt-disable")
 # With these a defined kernel may still have many right answers, so only a header can say which.
@@ -38,7 +38,7 @@ def overrule_reference(points: Sequence[Point]) -> list[Point]:
 
 def _as_header_says(case: Case, buffers: Sequence[Mapping[int, bytes]]) -> bool:
     return not any(
-        wrong_bytes(stated(expected), exact(each[index][: len(expected.data)])).any()
+        rules_out(expected, each[index])
         for launch, each in zip(case.launches, buffers, strict=True)
         for index, expected in launch.expected.items()
         if len(each.get(index, b"")) >= len(expected.data) >= values.size(expected.type)
@@ -48,7 +48,7 @@ def _as_header_says(case: Case, buffers: Sequence[Mapping[int, bytes]]) -> bool:
 def _oclgrind_is_silent(walk: Walk) -> bool:
     if form_of(walk.case) is not Form.SOURCE or "oclgrind" not in walk.toolbox.installed():
         return False
-    source = Artifact(Form.SOURCE, str(walk.case.program).encode(errors="surrogateescape"))
+    source = artifact_of(walk.case)
     try:
         reply = walk.toolbox.stock("oclgrind").run(Job(source, walk.case, walk.env, _CHECKS, limits=walk.limits))
     except SetupError:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from spvfuzz.errors import SpvfuzzError
 from spvfuzz.judge.check import Judge
 from spvfuzz.judge.trail import Step, as_allowed
-from spvfuzz.reference.compare import exact, stated, wrong_bytes
+from spvfuzz.reference.compare import rules_out
 from spvfuzz.toolchain import find
 from spvfuzz.tools import jobs
 from spvfuzz.tools.base import Form, Status
@@ -20,7 +20,7 @@ _BRIDGES = ("llvm-spirv", "llc")  # from LLVM IR to what drivers read
 def is_wrong(ran: Step) -> bool:
     """Whether a driver gave values that the header rules out."""
     return any(
-        wrong_bytes(stated(held), exact(buffers[index][: len(held.data)])).any()
+        rules_out(held, buffers[index])
         for launch, buffers in zip(ran.job.case.launches, ran.reply.buffers, strict=False)
         for index, held in launch.expected.items()
     )

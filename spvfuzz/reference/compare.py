@@ -32,6 +32,7 @@ class Difference(NamedTuple):
     element: int  # counted in scalars of the argument's type
     expected: str
     actual: str
+    exact: bool  # each side is one number, with no tolerance and no doubt
 
 
 def exact(data: bytes) -> Value:
@@ -91,21 +92,25 @@ def differences(
             dtype = np.dtype(np.uint8) if len(wrong) % dtype.itemsize else dtype
             want, got = elements(raw, dtype), elements(actual[index], dtype)
             for at in np.unique(np.flatnonzero(wrong) // dtype.itemsize)[:most].tolist():
-                found.append(Difference(index, at, spell(want, at, dtype), spell(got, at, dtype)))
+                is_exact = not (_doubt(want, at, dtype) or _doubt(got, at, dtype))
+                found.append(Difference(index, at, spell(want, at, dtype), spell(got, at, dtype), is_exact))
     return found[:most]
 
 
 def spell(row: Value, at: int, dtype: np.dtype) -> str:
     """One element of `elements(buffer, dtype)`, for a person."""
-    text = values.format_numbers(np.ascontiguousarray(row.data[0, at : at + 1]).view(dtype))[0]
-    if row.cause is None or row.cause[0, at] < ADDRESS:
-        return text
-    cause = row.cause[0, at]
-    if cause >= PADDING:
+    if row.cause is not None and row.cause[0, at] >= PADDING:
         return "undefined"
-    if has(cause, BOUNDED) and dtype.kind == "f":
-        return f"{text}±{row.bits[0, at]}ulp" if row.bits[0, at] else text
-    return f"{text}?"
+    return values.format_numbers(np.ascontiguousarray(row.data[0, at : at + 1]).view(dtype))[0] + _doubt(row, at, dtype)
+
+
+def _doubt(row: Value, at: int, dtype: np.dtype) -> str:
+    """What follows the number of an element that may hold another."""
+    if row.cause is None or (cause := row.cause[0, at]) < ADDRESS:
+        return ""
+    if cause < PADDING and has(cause, BOUNDED) and dtype.kind == "f":
+        return f"±{row.bits[0, at]}ulp" if row.bits[0, at] else ""
+    return "?"
 
 
 def stated(expected: Expected) -> Value:
@@ -125,6 +130,11 @@ def stated(expected: Expected) -> Value:
     value = mark(value, free, UNSPECIFIED)
     cause, bits = shadow(value)
     return shadowed(value.data.view(np.uint8), cause.repeat(dtype.itemsize, axis=1), bits.view(np.uint8))
+
+
+def rules_out(expected: Expected, data: bytes) -> bool:
+    """Whether a header forbids the buffer that a driver gave."""
+    return bool(wrong_bytes(stated(expected), exact(data[: len(expected.data)])).any())
 
 
 def against_header(outcome: Outcome, launch: Launch) -> Literal["match", "mismatch"] | None:
