@@ -11,12 +11,10 @@ from spvfuzz.judge import diagnostics, validity
 from spvfuzz.judge.finding import Finding, Kind
 from spvfuzz.judge.oracle import Oracle
 from spvfuzz.judge.referee import Ruling
-from spvfuzz.judge.routes import form_of
+from spvfuzz.judge.routes import artifact_of
 from spvfuzz.judge.signatures import symptom
 from spvfuzz.judge.stage import KINDS, Examiner, Point, Stage, after
 from spvfuzz.judge.standing import VALIDATOR
-from spvfuzz.spirv import binary
-from spvfuzz.spirv.module import Module
 from spvfuzz.tools.base import Artifact, Form, Job, Limits
 from spvfuzz.tools.clang import Clang
 from spvfuzz.tools.tool import Flags, Tool
@@ -42,10 +40,9 @@ class Walk(Examiner):
 
     @cached_property
     def _start(self) -> Point:
-        program, form = self.case.program, form_of(self.case)
-        data = binary.encode(program) if isinstance(program, Module) else program.encode(errors="surrogateescape")
+        given = artifact_of(self.case)
         outcomes = self.oracle.outcomes if self.oracle.status == "ok" else None
-        return Point((), Artifact(form, data), outcomes, from_llvm=form in (Form.SOURCE, Form.LLVM))
+        return Point((), given, outcomes, from_llvm=given.form in (Form.SOURCE, Form.LLVM))
 
     def follow(self, stages: Sequence[Stage], heading_for: str | None = None) -> Point:
         """Where the route ends, or its first part if it is `heading_for` a tool. No prefix is run twice."""
@@ -71,16 +68,11 @@ class Walk(Examiner):
             return late
         if point.finding is None or before.artifact is None:
             return point
-        if not self._hasty and tool.name != VALIDATOR and (excuse := self._misled(before, point)):
-            return excuse
-        if _BUILT_ON_TRANSLATOR.get(tool.name) is before.artifact.form:
-            inner = self._in_translator(before)
-            if inner and (inner.kind is Kind.WRONG_RESULT) == (point.finding.kind is Kind.WRONG_RESULT):
-                return replace(point, finding=inner, status=inner.kind, note=f"{point.note} (as llvm-spirv alone)")
-        if not self._hasty and self._over_decorations(before, point):
-            back = self.follow([*before.stages, before.stages[-1]])
-            if back.artifact is None:
-                return replace(point, finding=back.finding, status=back.status, note=f"llvm-spirv: {back.note}")
+        # Each of these gives the point with the blame moved elsewhere, or None.
+        excuses = [self._in_translator] if self._hasty else [self._misled, self._in_translator, self._over_decorations]
+        for excuse in excuses:
+            if moved := excuse(before, point):
+                return moved
         if tool.has_passes and self.names_passes and point.finding.kind is not Kind.HANG:
             return replace(
                 point, finding=replace(point.finding, culprit=self._culprit(before, tool, flags, point.finding))
@@ -108,6 +100,8 @@ class Walk(Examiner):
 
     def _misled(self, before: Point, point: Point) -> Point | None:
         """No tool is at fault over a module that the released validator should not have let through."""
+        if point.stages[-1][0].name == VALIDATOR:
+            return None
         for source in (self._start, before):
             if source.artifact and source.artifact.form is Form.SPIRV:
                 env = validity.output_environment(source.artifact.data, self.case, self.env, source.from_llvm)
@@ -123,28 +117,41 @@ class Walk(Examiner):
                 )
         return None
 
-    def _over_decorations(self, before: Point, point: Point) -> bool:
-        """Whether llc fails only on the decorations that the translator left in IR as metadata, which no verifier
-        checks. If the translator cannot take those back either, it wrote nonsense."""
-        (tool, flags), writer = point.stages[-1], before.stages[-1][0] if before.stages else None
-        if tool.name != "llc" or not writer or writer.name != "llvm-spirv" or not before.artifact:
-            return False
+    def _in_translator(self, before: Point, point: Point) -> Point | None:
+        """A driver is not at fault where the translator that it is built on fails in the same way by itself."""
+        assert before.artifact and point.finding
+        form = before.artifact.form
+        if _BUILT_ON_TRANSLATOR.get(point.stages[-1][0].name) is not form:
+            return None
         try:
-            text, count = _DECORATIONS.subn("", self.toolbox.llvm_text(before.artifact, writer, self.limits))
-        except UnsupportedError:
-            return False
-        plain = replace(before, artifact=Artifact(Form.LLVM, text.encode()))
-        return bool(count) and self._advance(plain, (tool, flags), None, False).status != point.status
-
-    def _in_translator(self, before: Point) -> Finding | None:
-        try:
-            stages = before.stages
-            if before.artifact and before.artifact.form is Form.SOURCE:
-                stages = ((self.toolbox.front_end, ("-O0",)),)
-            found = self.follow([*stages, (self.toolbox.stock("llvm-spirv"), ())]).finding
-            return found if found and found.tool == "llvm-spirv" else None
+            stages = ((self.toolbox.front_end, ("-O0",)),) if form is Form.SOURCE else before.stages
+            inner = self.follow([*stages, (self.toolbox.stock("llvm-spirv"), ())]).finding
         except SetupError:
             return None
+        if not inner or inner.tool != "llvm-spirv":
+            return None
+        if (inner.kind is Kind.WRONG_RESULT) != (point.finding.kind is Kind.WRONG_RESULT):
+            return None
+        return replace(point, finding=inner, status=inner.kind, note=f"{point.note} (as llvm-spirv alone)")
+
+    def _over_decorations(self, before: Point, point: Point) -> Point | None:
+        """llc may fail only on the decorations that the translator left in IR as metadata, which no verifier checks.
+        If the translator cannot take those back either, it wrote nonsense."""
+        assert before.artifact
+        if [tool.name for tool, _ in point.stages[-2:]] != ["llvm-spirv", "llc"]:
+            return None
+        writer, stage = point.stages[-2:]
+        try:
+            text, count = _DECORATIONS.subn("", self.toolbox.llvm_text(before.artifact, writer[0], self.limits))
+        except UnsupportedError:
+            return None
+        plain = replace(before, artifact=Artifact(Form.LLVM, text.encode()))
+        if not count or self._advance(plain, stage, None, False).status == point.status:
+            return None
+        back = self.follow([*before.stages, writer])
+        if back.artifact:
+            return None
+        return replace(point, finding=back.finding, status=back.status, note=f"llvm-spirv: {back.note}")
 
     def _culprit(self, before: Point, tool: Tool, flags: Flags, finding: Finding) -> str:
         """The pass that ends the shortest failing prefix of the pass list, if the fault needs any pass at all."""
