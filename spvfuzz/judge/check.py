@@ -132,7 +132,7 @@ class Judge:
         """
         try:
             route = parse_route(str(candidate.route or finding.case.route), candidate.flags)
-            if candidate.language is Language.LITMUS or finding.kind in concurrent.KINDS:
+            if concurrent.is_for_model(candidate, finding.kind):
                 return same_among(finding, self.check(candidate, [route]).findings)
             if _only_validators([route]):  # the kind of the finding says whether the candidate has to be valid
                 oracle, outcome = screen(self.toolbox, candidate, self.limits), None

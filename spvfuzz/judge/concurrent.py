@@ -28,6 +28,11 @@ Ended = tuple[Route, Sequence[Stage], Point]
 KINDS = (Kind.FORBIDDEN_OUTCOME, Kind.MODEL_MISMATCH)
 
 
+def is_for_model(case: Case, kind: Kind) -> bool:
+    """Whether it takes the memory model to find a fault of that kind in the case."""
+    return case.language is Language.LITMUS or kind in KINDS
+
+
 def _summary(case: Case, answer: Answer) -> Oracle:
     if answer.race:
         first = next((event.location for event in answer.race.racing), None)

@@ -99,7 +99,7 @@ def _files(steps: Iterable[Step]) -> dict[str, str]:
 
 def given_case(judge: Judge, finding: Finding) -> Case:
     """What the first tool of the route is given: of a concurrent case, a kernel that is made of it."""
-    if finding.case.language is Language.LITMUS or finding.kind in concurrent.KINDS:
+    if concurrent.is_for_model(finding.case, finding.kind):
         return concurrent.kernel_of(judge.toolbox, finding, parse_route(str(finding.case.route)), judge.consult)
     return with_disputed_buffers(finding)
 
@@ -132,7 +132,7 @@ def reproduction(
     if finding.kind is Kind.MODEL_MISMATCH:
         return _second_opinion(judge, finding)
     case, texts = given_case(judge, finding), {}
-    if finding.case.language is Language.LITMUS or finding.kind in concurrent.KINDS:
+    if concurrent.is_for_model(finding.case, finding.kind):
         case_name = f"kernel{case.language.value}"
         texts[case_name] = files.render(replace(case, launches=()))
     last = last_step(judge, case, case_name, finding.kind is Kind.HANG)

@@ -17,13 +17,11 @@ from spvfuzz.judge.finding import Kind
 from spvfuzz.judge.stage import Point, Stage
 from spvfuzz.judge.subjects import Subject
 from spvfuzz.judge.walk import Walk
-from spvfuzz.llvm.reader import read
 from spvfuzz.model.check import Answer
 from spvfuzz.model.litmus import tree
 from spvfuzz.model.litmus.placement import Flavour
 from spvfuzz.model.outcomes import Allowed, Buffers
 from spvfuzz.model.witness import Witness
-from spvfuzz.tools import jobs
 from spvfuzz.tools.base import Artifact, Form, Job, Limits, Reply, Status
 from spvfuzz.tools.driver import Driver
 from spvfuzz.tools.opencl import OpenCL
@@ -156,8 +154,7 @@ class WeakWalk(_Saving):
             raise UnsupportedError("it is neither LLVM IR nor SPIR-V")
         if point.to_vulkan and _strengths(self.subject.allowed.answer)["seq_cst"]:
             raise UnsupportedError("Vulkan has no sequential consistency")
-        is_llvm = output.form is Form.LLVM
-        module = read(self.toolbox.llvm_text(output, tool, self.limits)) if is_llvm else jobs.module_of(output.data)
+        module = self.module_of(output, tool)
         launch, places = reflection.bind(self.case, module, question.launch)
         buffers, sinks = (tuple(places[index] for index in each) for each in (question.buffers, question.sinks))
         return replace(question, module=module, launch=launch, buffers=buffers, sinks=sinks).ask(lenient=True)
