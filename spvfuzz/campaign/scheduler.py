@@ -18,6 +18,7 @@ from spvfuzz.campaign.streams import Stream
 from spvfuzz.campaign.tasks import Batch, Checked, Origin
 from spvfuzz.errors import SetupError
 from spvfuzz.generate.features import FEATURES, Profile
+from spvfuzz.judge.finding import Kind
 from spvfuzz.kernel.tree import Dialect
 from spvfuzz.tools.opencl import Driver
 
@@ -44,16 +45,18 @@ class _Account:
     recent: float = 0  # and the CPU seconds that they took
     mutant_seconds: float | None = None  # what the last ones took, each
     fruitless: int = 0
+    has_hung: bool = False
 
     @property
     def rate(self) -> float:
         return (self.news + 1) / (self.recent + _MEMORY / 4)
 
-
-def _patience(stream: Stream, usual: float | None) -> float:
-    """A hang on a GPU is filed without another run, so it has to last the whole limit."""
-    on_gpu = any(isinstance(tool, Driver) and tool.capabilities.gpu for tool in stream.tools)
-    return max(_LEAST_PATIENCE, _SLOW * usual) if usual and not on_gpu else math.inf
+    def patience(self, usual: float | None) -> float:
+        """Once a tool has hung, a slow case is likely to be that again. A hang on a GPU is filed unseen, though."""
+        if not (self.has_hung and usual):
+            return math.inf
+        on_gpu = any(isinstance(tool, Driver) and tool.capabilities.gpu for tool in self.stream.tools)
+        return math.inf if on_gpu else max(_LEAST_PATIENCE, _SLOW * usual)
 
 
 class Scheduler:
@@ -113,7 +116,7 @@ class Scheduler:
             self._spend(account, weight * _BODY_SECONDS, mutating)
         if mutating:
             return Batch(stream.key, tuple(self._mutated(origins)), deadline)
-        return Batch(stream.key, tuple(origins), deadline, _patience(stream, each))
+        return Batch(stream.key, tuple(origins), deadline, account.patience(each))
 
     def _profile(self, stream: Stream) -> Profile:
         if "features" not in stream.adapt:
@@ -185,6 +188,7 @@ class Scheduler:
             return
         for hit in checked.hits:
             account.news += hit.bucket not in self._signatures
+            account.has_hung |= hit.kind == Kind.HANG
             self._signatures.add(hit.bucket)
         if checked.lesson.bodies:
             self._learn(account, checked)

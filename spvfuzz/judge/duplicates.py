@@ -30,6 +30,7 @@ _SIBLINGS = re.compile(
     r"(?<=: )(?:[SU](?=[A-Z])|(?:Any|All)$)|(?<=function: llvm\.).*"
     r"|^(?:The Object|Result)(?= type .* from indexing)|(?<=indexing into the )[Cc]"
 )
+_MISTRANSLATIONS = (Kind.WRONG_RESULT, Kind.INVALID_OUTPUT, Kind.FALSE_REJECT)
 _CONSTANT_CONVERSION = re.compile(r"Op\w*Convert\w*\(constant\)")
 _LANGUAGE = re.compile(r"(?<= through) in .*")  # the languages of one front end share its checks of types
 
@@ -85,18 +86,25 @@ def _same_trigger(a: Finding, b: Finding) -> bool:
 
 
 def _same_rarity(a: Finding, b: Finding) -> bool:
-    """Two failures of different sorts that both need one uncommon operation and no other, in the tool's own input."""
-    if a.culprit or b.culprit or (a.kind, a.symptom) == (b.kind, b.symptom):
-        return False
-    first, second = (operations.rare(name.partition("(")[0] for name in each.constructs) for each in (a, b))
-    direct = all(bare(str(each.case.route).partition(",")[0]) == each.tool for each in (a, b))
-    return direct and len(first) == 1 and first == second
+    """One uncommon construct that is translated wrongly, which one check or another notices, or none."""
+
+    def subject(finding: Finding) -> str | None:
+        names = {construct.partition("(")[0]: construct for construct in finding.constructs}
+        rare, is_first = operations.rare(names), bare(str(finding.case.route).partition(",")[0]) == finding.tool
+        alone = len(rare) == 1 and len(operations.telling(names)) <= _ONLOOKERS
+        return (
+            names[min(rare)]
+            if alone and is_first and finding.kind in _MISTRANSLATIONS and not finding.culprit
+            else None
+        )
+
+    return (a.kind, a.symptom) != (b.kind, b.symptom) and subject(a) == subject(b) is not None
 
 
 def _constant_conversions(a: Finding, b: Finding) -> bool:
     """A reader makes a cast of every conversion in a constant at one place. A folder has a rule for each."""
     alone = all(len(each.constructs) == 1 and _CONSTANT_CONVERSION.fullmatch(each.constructs[0]) for each in (a, b))
-    return alone and not (a.culprit or b.culprit)
+    return alone and (a.kind, a.symptom) == (b.kind, b.symptom) and not (a.culprit or b.culprit)
 
 
 def _same_words(a: Finding, b: Finding) -> bool:

@@ -6,12 +6,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from spvfuzz.cases.case import Case, Language
+from spvfuzz.cases.case import C_LANGUAGES, Case, Language
 from spvfuzz.reduce import schedule
 from spvfuzz.reduce.passes import PARTS, PASSES
 from spvfuzz.reduce.problem import Effort, Problem, Watch, Weight, pose
 from spvfuzz.reduce.recipe import Recipe
-from spvfuzz.reduce.weights import C_LANGUAGES
 from spvfuzz.reduce.workers import OutOfTimeError
 from spvfuzz.spirv.module import Module
 

@@ -8,16 +8,18 @@ import math
 import os
 from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from spvfuzz.reduce.workers import Map, Question, check_clock, workers
+from spvfuzz.tools import template
 
 T = TypeVar("T")
 E = TypeVar("E")
 Watch = Callable[[str, int, int], None]  # is told the pass, the size and the calls so far
 
+_TRIAL = 0  # in place of a number of tries: one run, to see whether the fault is steady
 _GIVE_UP_AFTER = 8  # misses
 _RATE_TRIALS = 20
 _MISS_CHANCE = 0.05  # of a flaky fault that a candidate still has
@@ -128,10 +130,10 @@ class Problem(Generic[T]):
 
     def confirm(self, trials: int) -> bool:
         """Test the best case several times. If it misses once, measure how often it shows and retry from then on."""
-        answers = list(self._answers([self.best] * trials, 1))
+        answers = list(self._answers([self.best] * trials, _TRIAL))
         if not all(answers):
-            answers += self._answers([self.best] * (_GIVE_UP_AFTER - trials), 1)
-            answers += self._answers([self.best] * (_RATE_TRIALS - len(answers)) * any(answers), 1)
+            answers += self._answers([self.best] * (_GIVE_UP_AFTER - trials), _TRIAL)
+            answers += self._answers([self.best] * (_RATE_TRIALS - len(answers)) * any(answers), _TRIAL)
             self.effort.rate = sum(map(bool, answers)) / len(answers)
             self._failed.clear()
             self._failed_changes.clear()
@@ -282,10 +284,12 @@ def pose(
 
     def work(item: tuple[T, int]) -> tuple[int, Any]:
         candidate, tries = item
-        for calls in range(1, tries + 1):
-            if answer := test(candidate):
-                return calls, answer
-        return tries, None
+        for calls in range(1, max(tries, 1) + 1):
+            # A fault may show only in some layouts of memory, and the copies of a template have one.
+            with template.unused() if tries == _TRIAL or calls > 1 else nullcontext():
+                if answer := test(candidate):
+                    return calls, answer
+        return calls, None
 
     with workers(work, min(effort.jobs, max(_MOST_GUESSES, 2 * effort.batch)), effort.deadline) as ask:
         yield Problem(start, weigh, effort, ask, parts)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Protocol
 
-from spvfuzz.cases.case import Case, Language
+from spvfuzz.cases.case import C_LANGUAGES, OPENCL_SOURCES, Case, Language
 from spvfuzz.edit.tokens import KERNEL_WORDS, LEXEME
 from spvfuzz.errors import InputError, UnsupportedError
 from spvfuzz.judge.check import Judge, same_among
@@ -16,7 +16,6 @@ from spvfuzz.judge.stage import Stage
 from spvfuzz.judge.standing import VALIDATOR
 from spvfuzz.judge.validity import objection
 from spvfuzz.judge.walk import Walk
-from spvfuzz.reduce.weights import C_LANGUAGES, identity
 from spvfuzz.reference.outcome import Outcome
 from spvfuzz.rules.book import inspect
 from spvfuzz.spirv.binary import encode
@@ -35,7 +34,7 @@ class Test(Protocol):
 
 def has_no_kernel(case: Case) -> bool:
     """Nothing in such source can run, and so nothing in it is defined or undefined."""
-    is_source = case.language in (Language.OPENCL_C, Language.OPENCL_CPP)
+    is_source = case.language in OPENCL_SOURCES
     words = (match[3] for match in LEXEME.finditer(str(case.program))) if is_source else ()
     return is_source and not case.launches and KERNEL_WORDS.isdisjoint(words)
 
@@ -71,13 +70,6 @@ class Tests:
     finding: Finding
     steps: Callable[[], int]  # that the reference may take
     _harmless: dict[int, int] = field(default_factory=dict)  # hashes: what a front end made, and of which source
-    _asked: set[int] = field(default_factory=set)
-
-    def _limits(self, case: Case) -> Limits:
-        """A case that comes again may show a fault only now and then, and so gets fresh processes."""
-        again = (digest := identity(case)) in self._asked
-        self._asked.add(digest)
-        return (self.judge if again else self.judge.warm).limits
 
     def _wanted(self, case: Case) -> Finding:
         return replace(self.finding, reference="unsupported") if has_no_kernel(case) else self.finding
@@ -150,7 +142,7 @@ class Tests:
 
     def _failure(self, case: Case) -> Finding | None:
         """An optimising front end makes the same of many candidates, and if that showed nothing it is not run again."""
-        module, limits = case.program if isinstance(case.program, Module) else None, self._limits(case)
+        module, limits = case.program if isinstance(case.program, Module) else None, self.judge.warm.limits
         if self.finding.kind is Kind.HANG:  # every candidate that is kept waits this long, and a small one needs less
             limits = replace(limits, seconds=limits.seconds * min(1, _LEAST_WAIT + size(case) / _FULL_WAIT_SIZE))
         walk = self._walk(Oracle(case, "unsupported", module=module), replace(limits, symbols=False))
@@ -171,7 +163,7 @@ class Tests:
     def _reference_first(self, case: Case, outcome: Outcome | None = None) -> Finding | None:
         oracle = self._consulted(case, outcome) if self._stages(case) else None
         try:
-            found = oracle and self._found(self._walk(oracle, self._limits(case)), self._stages(case))
+            found = oracle and self._found(self._walk(oracle, self.judge.warm.limits), self._stages(case))
         except (InputError, UnsupportedError):
             return None
         return same_among(self.finding, [found]) if found else None

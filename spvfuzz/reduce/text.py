@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from spvfuzz.cases.case import Case
+from spvfuzz.cases.case import C_LANGUAGES, Case
 from spvfuzz.edit.source import Source
 from spvfuzz.edit.symbols import symbols
 from spvfuzz.edit.tokens import LEXEME
 from spvfuzz.reduce.problem import Problem
-from spvfuzz.reduce.weights import C_LANGUAGES, CPP_LANGUAGES
+from spvfuzz.reduce.weights import CPP_LANGUAGES
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 

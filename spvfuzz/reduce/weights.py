@@ -3,13 +3,12 @@
 import math
 from collections.abc import Hashable, Iterable, Sequence
 
-from spvfuzz.cases.case import Case, Language
+from spvfuzz.cases.case import C_LANGUAGES, Case, Language
 from spvfuzz.edit.tokens import LEXEME, LOCAL_INCLUDE
 from spvfuzz.judge.finding import size
 from spvfuzz.reduce.problem import Weight
 from spvfuzz.spirv.module import Module
 
-C_LANGUAGES = (Language.OPENCL_C, Language.OPENCL_CPP, Language.SYCL)
 CPP_LANGUAGES = (Language.OPENCL_CPP, Language.SYCL)
 
 # What a module computes counts first, so that a value may give way to an input even where an input takes more
@@ -26,10 +25,10 @@ def weigh(case: Case) -> Weight:
         includes = len(LOCAL_INCLUDE.findall(program)) if case.language in C_LANGUAGES and "include" in program else 0
         tight = len("".join(program.split()))
         major, minor = (includes, count), (tight, _untidiness(program), len(program), program)
-    return Weight((*major, *_weigh_setting(case), *minor), count, identity(case))
+    return Weight((*major, *_weigh_setting(case), *minor), count, _identity(case))
 
 
-def identity(case: Case) -> int:
+def _identity(case: Case) -> int:
     program = case.program
     held = (program.insts, program.version, len(program.names)) if isinstance(program, Module) else program
     return hash((held, _setting(case)))

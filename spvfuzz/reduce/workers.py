@@ -20,6 +20,8 @@ from typing import Any, NamedTuple
 from spvfuzz.errors import SetupError
 from spvfuzz.tools import process
 
+_GRACE = 0.25  # seconds
+
 
 class Question(NamedTuple):
     item: Any
@@ -199,11 +201,13 @@ class _Pool:
         if os.getpid() != self._owner:  # a scout must not outlive the problem, however that ends
             os._exit(0)
         self._recall_scout()
+        for line in self._workers:
+            line.close()  # at which a worker ends the program that it has started, or is just starting
+        give_up = time.monotonic() + _GRACE
         for worker in self._workers.values():
-            worker.kill()  # it may be deep in a slow tool run, which its watchdog then ends
-        for line, worker in self._workers.items():
+            worker.join(max(0, give_up - time.monotonic()))
+            worker.kill()  # it may be waiting for a driver, which its watchdog then ends
             worker.join()
-            line.close()
         for pid in self._ended:
             os.waitpid(pid, 0)
 

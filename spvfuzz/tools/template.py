@@ -11,8 +11,10 @@ import signal
 import struct
 import subprocess
 import threading
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache, partial
 from pathlib import Path
 
@@ -20,6 +22,7 @@ from spvfuzz.tools import scratch
 
 SUPPORTED = (platform.system(), platform.machine()) == ("Linux", "x86_64")
 
+_LONGEST_LOADING = 5.0  # seconds
 _MOST_COPIES = 200  # they share one layout of memory, and some faults show only in another
 _TRACE_ME, _CONTINUE, _STEP, _GET_REGISTERS, _SET_REGISTERS, _DETACH, _SET_OPTIONS = 0, 7, 9, 12, 13, 17, 0x4200
 _OPTIONS = 0x2 | 0x100000  # trace its forks; kill it when the tracer ends
@@ -56,6 +59,19 @@ def _stopped(pid: int, *causes: int) -> int:
     return event.si_status
 
 
+def _await_news(pid: int) -> None:
+    give_up = time.monotonic() + _LONGEST_LOADING
+    while not os.waitid(os.P_PID, pid, os.WEXITED | os.WSTOPPED | os.WNOWAIT | os.WNOHANG):
+        if time.monotonic() > give_up:
+            raise TimeoutError("it takes too long to load")
+        time.sleep(0.001)
+
+
+def _stamp(program: str) -> tuple[int, int]:
+    facts = Path(program).stat()
+    return facts.st_ino, facts.st_mtime_ns
+
+
 def _registers(pid: int) -> _Registers:
     registers = _Registers()
     _ptrace(_GET_REGISTERS, pid, ctypes.addressof(registers))
@@ -83,7 +99,7 @@ class _Template:
     """Its methods raise OSError where the system forbids tracing, or the program does not lend itself to it."""
 
     def __init__(self, program: str, env: Mapping[str, str]) -> None:
-        self.copies = 0
+        self.copies, self.stamp = 0, _stamp(program)
         self._process = subprocess.Popen(
             [program],
             stdin=subprocess.DEVNULL,
@@ -113,6 +129,7 @@ class _Template:
         self._first_code = _read(pid, self._entry, len(_BREAKPOINT + _SYSCALL))
         _write(pid, self._entry, _BREAKPOINT + _SYSCALL)
         _ptrace(_CONTINUE, pid)
+        _await_news(pid)
         _stopped(pid, signal.SIGTRAP)
         self._at_entry = _registers(pid)
         if self._at_entry.rip != self._entry + 1 or len(list((facts / "task").iterdir())) > 1:
@@ -155,9 +172,11 @@ class _Template:
             self._call(pid, _CLOSE, opened)
             _write(pid, self._entry, self._first_code)
             self._set(pid, rip=self._entry, rsp=stack)
+            scratch.watch(pid)
             _ptrace(_DETACH, pid)
         except BaseException:
             _end(pid)
+            scratch.forget(pid)
             raise
         return pid
 
@@ -169,17 +188,41 @@ class _Template:
 # By the thread, since only the one that traces may command. None stands for a program that cannot be copied.
 _templates: dict[tuple[int, str, frozenset[tuple[str, str]]], _Template | None] = {}
 os.register_at_fork(after_in_child=_templates.clear)
+_unused = ContextVar("unused", default=False)
+
+
+@contextmanager
+def unused() -> Iterator[None]:
+    """In this block every run is a fresh process."""
+    token = _unused.set(True)
+    try:
+        yield
+    finally:
+        _unused.reset(token)
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def start(argv: Sequence[str], folder: Path, env: Mapping[str, str], output: int) -> int | None:
     """The id of a run, in a session of its own, that writes to the descriptor `output`. None if it cannot be had."""
     key = threading.get_ident(), argv[0], frozenset(env.items())
-    if not SUPPORTED or (key in _templates and not _templates[key]):
+    if not SUPPORTED or _unused.get() or (key in _templates and not _templates[key]):
         return None
     template = _templates.pop(key, None)
     try:
+        if template and template.stamp != _stamp(argv[0]):  # it has been built again
+            template.close()
+            template = None
         template = template or _Template(argv[0], env)
-        pid = template.copy(argv, folder, output)
+        with _uninterrupted():  # or a copy whose id is not yet known would be left
+            pid = template.copy(argv, folder, output)
     except BaseException as error:
         if template:
             template.close()
@@ -196,6 +239,8 @@ def start(argv: Sequence[str], folder: Path, env: Mapping[str, str], output: int
 
 
 def close_all() -> None:
-    for key in [key for key in _templates if key[0] == threading.get_ident()]:
-        if template := _templates.pop(key):
+    """But for those of other threads that are still running."""
+    others = {thread.ident for thread in threading.enumerate()} - {threading.get_ident()}
+    for key in [key for key in list(_templates) if key[0] not in others]:
+        if template := _templates.pop(key, None):
             template.close()

@@ -94,13 +94,16 @@ def test_effort_follows_new_signatures(toolbox, tmp_path, adapt, least, most):
 
 
 @pytest.mark.parametrize(("seconds", "timed", "patience"), [(0.1, True, 3), (5, True, 20), (5, False, math.inf)])
-def test_a_tool_is_waited_for_some_times_as_long_as_it_usually_takes(toolbox, tmp_path, seconds, timed, patience):
+def test_a_tool_that_has_hung_is_waited_for_some_times_as_long_as_usual(toolbox, tmp_path, seconds, timed, patience):
     stream = replace(plan(toolbox, load_settings("quick"), ["spirv-opt"], None)[0], adapt=())
     with store.writing(tmp_path) as folder:
         scheduler = Scheduler(folder, [stream], Corpus(folder, (), False), 0, 1, timed)
         first = scheduler.next_batch(math.inf, math.inf, [])
         scheduler.charge(first, seconds * len(first.origins))
-        assert (first.patience, scheduler.next_batch(math.inf, math.inf, []).patience) == (math.inf, patience)
+        assert scheduler.next_batch(math.inf, math.inf, []).patience == math.inf
+        hit = Hit("id", "spirv-opt", True, first.origins[0], "spirv-opt", {}, None, kind="hang")
+        scheduler.observe(first, Checked(first.origins[0], ("spirv-opt",), hits=(hit,)))
+        assert scheduler.next_batch(math.inf, math.inf, []).patience == patience
 
 
 @pytest.mark.parametrize("dialect", Dialect)

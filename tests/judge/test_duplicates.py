@@ -83,6 +83,8 @@ def test_failures_that_need_one_uncommon_operation_are_one_fault(needed, same):
     wrong = read_by_the_translator(Kind.WRONG_RESULT, "wrong result", needed, "OpFunctionCall(scalar)")
     assert same_fault(refused, wrong) == same
     assert not same_fault(refused, replace(wrong, constructs=(*wrong.constructs, "OpIsNan(scalar)")))
+    assert not same_fault(replace(refused, kind=Kind.CRASH, constructs=(needed, "OpPhi(scalar)", "OpIAdd()")), wrong)
+    assert not same_fault(refused, replace(wrong, constructs=(needed.replace("scalar", "vector"),)))
     assert not same_fault(refused, replace(wrong, case=replace(CASE, route="spirv-opt,llvm-spirv")))
 
 
@@ -92,6 +94,7 @@ def test_conversions_in_constants_are_one_fault_of_a_reader_but_not_of_a_folder(
         for name in ("OpUConvert(constant)", "OpConvertFToU(constant)", "OpConvertFToU(scalar)")
     )
     assert same_fault(one, other) and not same_fault(one, live)
+    assert not same_fault(one, replace(other, kind=Kind.CRASH, symptom="SIGSEGV"))
     assert not same_fault(replace(one, culprit="--ccp"), replace(other, culprit="--ccp"))
 
 

@@ -2,6 +2,8 @@ import os
 import shutil
 import signal
 from dataclasses import replace
+from pathlib import Path
+from threading import Thread
 
 import psutil
 import pytest
@@ -40,6 +42,8 @@ def test_copies_share_a_layout_and_fresh_runs_do_not(tmp_path):
     script = "grep stack /proc/$$/maps; true"
     assert len({copied(script, tmp_path).log for _ in range(3)}) == 1
     assert len({process.run([SHELL, "-c", script], tmp_path, Limits()).log for _ in range(3)}) > 1
+    with template.unused():
+        assert len({copied(script, tmp_path).log for _ in range(3)}) > 1
 
 
 @pytest.mark.parametrize(
@@ -65,6 +69,27 @@ def test_a_template_that_was_killed_is_replaced(tmp_path):
     os.kill(held()[0].pid, signal.SIGKILL)
     assert [copied("echo on", tmp_path).log for _ in range(2)] == ["on\n"] * 2
     assert len(held()) == 1
+
+
+def test_a_tool_that_was_built_again_is_loaded_again(tmp_path):
+    def says():
+        return process.run([str(tmp_path / "tool"), "a/b"], tmp_path, Limits(), copied=True).log
+
+    for name, said in (("basename", "b\n"), ("dirname", "a\n")):
+        Path(shutil.copy(shutil.which(name), tmp_path / "new")).rename(tmp_path / "tool")
+        assert says() == said
+    assert len(held()) == 1
+
+
+def test_the_template_of_a_thread_that_has_ended_is_collected(tmp_path):
+    copied("true", tmp_path)
+    template.close_all()
+    before = psutil.Process().children()
+    (thread := Thread(target=copied, args=("true", tmp_path))).start()
+    thread.join()
+    assert psutil.Process().children() != before
+    template.close_all()
+    assert psutil.Process().children() == before
 
 
 def test_a_wrapper_script_is_started_afresh(tmp_path):
