@@ -21,9 +21,12 @@ from spvfuzz.campaign.triage import triage
 from spvfuzz.cases import files
 from spvfuzz.judge import validity
 from spvfuzz.judge.check import Judge, Result
+from spvfuzz.judge.finding import Kind
 from spvfuzz.judge.oracle import Oracle
 from spvfuzz.judge.routes import parse_route
+from spvfuzz.reduce.c.declarations import without_kernels
 from spvfuzz.reduce.recipe import load_recipe
+from spvfuzz.reduce.screen import FAILURES
 
 # The six modes of Lidbury, Lascu, Chong and Donaldson, "Many-Core Compiler Fuzzing".
 _EXTRAS = ("--vectors", "--inter_thread_comm", "--atomics", "--atomic_reductions")
@@ -131,6 +134,18 @@ def judge_values(judge: Judge, run: Run, seconds: float) -> Run:
     return run
 
 
+def _lightened(judge: Judge, hit: Hit) -> Hit:
+    """A failure to compile goes without its kernel where it can, as the reference needs up to a minute for one."""
+    path = Path(str(hit.origin.file))
+    if Kind(hit.kind) not in FAILURES or not (plain := without_kernels(files.load(path))):
+        return hit
+    unread = Oracle(replace(plain, target_env=hit.target_env), "unsupported")
+    if hit.bucket not in (found.id for found in judge.along(unread, [parse_route(hit.route, hit.flags)]).findings):
+        return hit
+    files.save(plain, copy := path.with_stem(f"{path.stem}-plain"))
+    return replace(hit, origin=Origin(str(copy)))
+
+
 def confirm(judge: Judge, run: Run, seconds: float, out: Path) -> Hunt:
     """Each signature's smallest kernel is reduced, and the fault is dated to the signature's first sighting.
 
@@ -146,7 +161,7 @@ def confirm(judge: Judge, run: Run, seconds: float, out: Path) -> Hunt:
         for alike in signatures.values():
             for seen in sorted(alike, key=lambda each: each.hit.size)[: _SAMPLES if alike[0].hit.provisional else 1]:
                 before = time.process_time() + judge.toolbox.cpu
-                hit = ledger.add(seen.hit)
+                hit = ledger.add(_lightened(judge, seen.hit))
                 for report in triage(
                     judge, load_recipe("fast"), Triage(hit, not ledger.is_reported(hit.bucket), seconds)
                 ):

@@ -163,6 +163,8 @@ def _truth_as_number(context: Context, type: Num, source: Source) -> Expr:
     whole = INT.times(type.count)
     bit = flag(_relation(context, source(whole), source(whole)), whole)
     number = context.choices.pick((op("neg", bit), op("sub", bit, 1), op("not", bit), bit))
+    if context.in_c and type.count == 1:  # a built-in function would hide the conversion
+        return Op(type, "cast.to_float", (number,))
     return Op(type, "convert.exactly" if context.vulkan else "convert.to_float", (number,))
 
 

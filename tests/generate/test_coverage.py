@@ -1,5 +1,6 @@
 """What the generator reaches, and that spirv-val accepts it. Run this file as a script to rewrite docs/coverage.md."""
 
+import re
 import subprocess
 from collections import defaultdict
 from functools import cache
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 from rows import every_row
 
+from spvfuzz.generate.cases import generate
 from spvfuzz.generate.choices import Seeded
 from spvfuzz.generate.features import Profile
 from spvfuzz.generate.kernels import draft
@@ -19,6 +21,7 @@ from spvfuzz.reference.machine import EXTENDED
 from spvfuzz.spirv.binary import encode
 from spvfuzz.spirv.grammar import extended, grammar
 from spvfuzz.toolchain.find import find
+from spvfuzz.tools.base import Artifact, Form, Job
 
 PAGE = Path(__file__).parents[2] / "docs" / "coverage.md"
 MARKER = "<!-- The rest is written by tests/generate/test_coverage.py. -->\n"
@@ -108,6 +111,15 @@ def test_all_that_is_generated_is_interpreted(dialect):
     opcodes, library = reached(dialect)
     assert {op for op in opcodes - interpreted() if not is_declaration(op)} == set()
     assert library <= EXTENDED[LIBRARIES[dialect]].keys()
+
+
+def test_the_optimiser_gets_to_see_truth_values_that_become_floats(toolbox):
+    clang, found = toolbox.get("clang"), set()
+    for seed in range(3):
+        case = generate("opencl-c", seed, bodies=6, features=["idioms", "float", "conversions"]).case
+        ir = clang.run(Job(Artifact(Form.SOURCE, case.program.encode()), case, "opencl1.2", ("-S", "-O2"))).output
+        found.update(re.findall(rb"([su])itofp i1 ", ir.data))
+    assert found == {b"s", b"u"}
 
 
 def test_the_page_is_current():

@@ -181,6 +181,14 @@ def test_no_candidate_of_the_token_pass_has_lost_a_declaration_that_it_needs(one
     assert len(asked) > 1 and "void f(int) { x; }" not in asked
 
 
+def test_a_kernel_s_local_variables_go_with_it(one_pass, toolbox):
+    start = c("""void f(local int *p) {}
+        kernel void k(local int *q) { local int a[4], b[2][3]; __local volatile int n; local int *p = q;
+        f(a); f(b[1]); f(p); n = 1; struct { local int *p; } s; s.p = q; }""")
+    result = one_pass("c", "kernels", start, lambda case: toolbox.lower_source(case).reply.output)
+    assert "kernel" not in result.program and "(* b)[3]" in result.program and "local int *p = q" in result.program
+
+
 def test_a_kernel_becomes_a_function_with_no_launch(one_pass):
     start = c("__attribute__((reqd_work_group_size(1, 1, 1))) __kernel void k() {}", launches=(launch(1),))
     result = one_pass("c", "kernels", start, lambda case: True)

@@ -1,5 +1,6 @@
 """Passes over declarations: variables, functions, parameters and types."""
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -33,12 +34,25 @@ def unused(problem: Problem[Case]) -> None:
     try_edits(problem, edits)
 
 
+def _unshared(editor: Editor) -> Iterator[Edit]:
+    """Only a kernel may declare a variable in local memory. An array becomes a pointer there, and any other private."""
+    for node in editor.nodes("declaration"):
+        head = itertools.takewhile(lambda at: editor.tokens[at] not in "{(", editor.span(node))
+        spaces = [at for at in head if editor.tokens[at] in ("local", "__local")]
+        chains = [list(declared(each)) for each in node.children_by_field_name("declarator")]
+        kinds = [{part.type for part in chain} - {"identifier"} for chain in chains]
+        if spaces and all(each == {"array_declarator"} for each in kinds):
+            yield from (replacing(editor.span(array), "(*", editor.span(name), ")") for *_, array, name in chains)
+        elif spaces and not any(kinds):
+            yield replacing(range(spaces[0], spaces[0] + 1))
+
+
 def without_kernels(case: Case) -> Case | None:
     """None if it has none."""
     editor = editor_for(case)
     words = [range(at, at + 1) for at, token in enumerate(editor.tokens) if token in KERNEL_WORDS]
     sizes = [span for span in editor.attributes if _OF_KERNELS.search(editor.text_of(span))]
-    text = editor.apply(list(map(replacing, [*words, *sizes]))) if words else None
+    text = editor.apply([*map(replacing, [*words, *sizes]), *_unshared(editor)]) if words else None
     return replace(with_text(case, text), launches=(), given=Given()) if text else None
 
 
