@@ -6,7 +6,7 @@ build_options: -cl-std=CL3.0
 # spvfuzz: route: clang@19.1.7,llc@22.1.6
 # spvfuzz: flags: clang=-O3
 # spvfuzz: flags: llc=-O2
-# spvfuzz: finding: crash in llc: LLVM ERROR: unable to legalize instruction: ID = G_PHI ID, ID, ID, ID
+# spvfuzz: finding: crash in llc: LLVM ERROR: unable to legalize instruction: ID = G_PHI ID, ID
 
 [test]
 kernel_name: test

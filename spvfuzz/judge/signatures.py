@@ -21,6 +21,7 @@ _PARTICULARS = (
     (r"'?\d+\[%[^\]]*\]'?|(?<!\w)[%@][\w.$\"]+(:\w+(\([^)]*\))?)?", "ID"),
     (r"\b_Z\w+|'[^' ]*'|\"[^\" ]*\"", "NAME"),
     (r"NAME(, NAME)+", "NAME"),
+    (r"ID(, ID)+", "ID, ID"),
     (r"\b\d+(st|nd|rd|th)\b", "Nth"),
     (r"<\d+ x [\w ]+>|\b((v\d+)?[if](8|16|32|64)|i\d+|half|float|double)\b", "TYPE"),
     (r"\b0x[0-9a-f]+\b|(?<![A-Za-z\d])-?\d+(\.\d+)*", "N"),

@@ -137,6 +137,11 @@ def test_signatures_ignore_ids_numbers_and_paths():
     assert one != generalise("error: line 7: ID '3[%3]' defined in block '4[%4]' does not dominate its use")
 
 
+def test_signatures_ignore_how_many_results_an_instruction_has():
+    lines = (", ".join(f"%{n}:_(s8)" for n in range(count)) + " = G_UNMERGE_VALUES %99:_(s64)" for count in (2, 4, 64))
+    assert set(map(generalise, lines)) == {"ID, ID = G_UNMERGE_VALUES ID"}
+
+
 def test_drivers_vote_where_the_reference_cannot_run(judge):
     case = arithmetic("%r = OpIAdd %t %a %b")
     head = "kernel void k(global uint *o, global uint *a, global uint *b) {\n"
