@@ -145,7 +145,7 @@ def test_a_tree_shrinks_to_the_operation_that_matters(seed):
         return held and realise(candidate, options=Options(max_steps=5000))
 
     best, _ = Run(load_recipe("thorough"), 1, None).shrink(start, "tree", test, edits.weigh)
-    assert sum(isinstance(node, tree.Op) for node in walk(best)) <= 2  # one more may carry its result to the output
+    assert sum(isinstance(node, tree.Op) for node in walk(best)) <= 3  # a test and a selection may carry its result
     assert best.grid.items == 1
 
 
