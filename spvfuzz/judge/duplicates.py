@@ -140,5 +140,5 @@ def same_fault(a: Finding, b: Finding) -> bool:
     if a.kind is Kind.WRONG_RESULT and (called := operations.built_ins(smaller)) | operations.built_ins(larger):
         return bool(called) and called <= operations.built_ins(larger)
     if smaller <= larger:  # what every kernel has may well be in the case of another fault
-        return len(operations.telling(larger)) < _ONLOOKERS
+        return len(operations.telling(larger)) <= ("OpBranchConditional" in larger)  # which needs a comparison
     return 2 * len(smaller & larger) >= len(smaller | larger)

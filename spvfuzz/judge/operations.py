@@ -43,8 +43,22 @@ def _shapes(module: Module, inst: Inst) -> str:
     return ", ".join(sorted(set(map(shape, inst.uses())) - {""}))
 
 
+def _poison_checks(module: Module) -> set[Id]:
+    """What the reader of LLVM IR added to say when a result is poison. No tool ever saw it."""
+    uses = Counter(id for inst in module.insts for id in inst.uses())
+    marks = [inst for inst in module.insts if inst.op == "OpPoisonIf"]
+    checks, released = {inst.result for inst in marks}, [inst.args[0] for inst in marks]
+    for id in released:  # grows as it is read
+        uses[id] -= 1
+        if not uses[id] and id in module.defs:
+            checks.add(id)
+            released += module.defs[id].uses()
+    return checks
+
+
 def work(module: Module) -> Iterator[tuple[str, str]]:
     """Each operation that is no plumbing, with the shapes of its operands."""
+    checks = _poison_checks(module)
     for at, inst in enumerate(module.insts):
         name = _name(inst)
         if inst.op == "OpSpecConstantOp":
@@ -54,7 +68,7 @@ def work(module: Module) -> Iterator[tuple[str, str]]:
         elif name == _INITIALISER:
             value = module.defs.get(inst.args[1])
             yield name, inst.args[0] + (f", {value.op}" if value and value.op.startswith("OpSpec") else "")
-        elif at >= len(module.preamble) and not _PLUMBING.fullmatch(inst.op):
+        elif at >= len(module.preamble) and not _PLUMBING.fullmatch(inst.op) and inst.result not in checks:
             shapes = _shapes(module, inst)
             if (name, shapes) != ("OpCompositeExtract", "vector"):  # how a work-item learns its id
                 yield name, shapes

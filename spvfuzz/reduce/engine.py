@@ -58,11 +58,12 @@ class Run:
         recipe = recipe or self.recipe
         if quick:
             problem = self._search(start, language, quick, weigh, known, recipe)
-            if not problem.evidence and self.complete:
-                return start, None
-            start, known = self._last_good(problem.trail, test, known)
-            if not self.complete or (known and start is problem.best):
-                return start, known
+            if self.complete and not (problem.evidence and self.effort.rate):
+                self.effort.rate = 1  # the quick test does not see this fault at all
+            else:
+                start, known = self._last_good(problem.trail, test, known)
+                if not self.complete or (known and start is problem.best):
+                    return start, known
         problem = self._search(start, language, test, weigh, known, recipe)
         return problem.best, problem.evidence
 

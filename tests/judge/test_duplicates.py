@@ -5,7 +5,8 @@ import pytest
 from spvfuzz.cases.case import Case, Language
 from spvfuzz.judge.duplicates import same_fault
 from spvfuzz.judge.finding import Finding, Kind
-from spvfuzz.judge.operations import first_changed
+from spvfuzz.judge.operations import counted, first_changed
+from spvfuzz.llvm.reader import read
 from spvfuzz.spirv.text import parse
 
 CASE = Case(Language.SPIRV, "", route="spirv-opt")
@@ -32,6 +33,17 @@ def test_an_operation_that_every_kernel_has_does_not_swallow_other_faults():
     assert same_fault(widening, replace(widening, operations=("OpUConvert", "OpIAdd", "OpPhi")))
     assert not same_fault(widening, replace(widening, operations=("OpUConvert", "OpConvertSToF", "OpSLessThan")))
     assert not same_fault(widening, replace(widening, operations=("OpUConvert", "sinpi")))
+    assert not same_fault(widening, replace(widening, operations=("OpUConvert", "OpSLessThan", "OpSelect")))
+    assert same_fault(widening, replace(widening, operations=("OpUConvert", "OpSLessThan", "OpBranchConditional")))
+
+
+def test_what_the_reader_adds_for_poison_is_no_operation_of_the_case():
+    ir = """target triple = "spir64"\ndefine spir_kernel void @k(ptr addrspace(1) %out, i32 %a) {
+        %b = mul nsw i32 %a, %a
+        %c = zext nneg i32 %b to i64
+        store i64 %c, ptr addrspace(1) %out
+        ret void\n}"""
+    assert counted(read(ir)) == {"OpIMul": 1, "OpUConvert": 1, "OpBitcast": 1}  # the last is of the pointer
 
 
 def test_wrong_results_of_one_built_in_are_one_fault_whatever_surrounds_it():

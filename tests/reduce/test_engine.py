@@ -87,6 +87,11 @@ def test_what_the_quick_test_wrongly_lets_by_is_taken_back():
     assert shrink(200, {7, 150}.issubset, quick={7}.issubset, batch=1)[0] == [7, 150]
 
 
+def test_a_fault_that_the_quick_test_cannot_see_is_reduced_under_the_full_one():
+    left, run = shrink(20, {7}.issubset, quick=lambda left: False)
+    assert (left, run.effort.rate) == ([7], 1)
+
+
 def test_the_full_test_sees_only_the_result_of_a_quick_one_that_is_right():
     asked = []
     left, _ = shrink(200, lambda left: asked.append(left) or 7 in left, quick={7}.issubset)
