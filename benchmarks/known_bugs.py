@@ -7,7 +7,8 @@ that its tools are known for, or after `--seconds` of CPU, triage included. A fi
 
 1. it has the kind, tool and words that the known file gives on the same releases,
 2. its own case does not give that finding on the release that fixed the fault, where there is one, and
-3. where the words fit many faults (wrong results, mute crashes), its reduced case still has what `TRIGGERS` lists.
+3. where the words fit many faults (wrong results, mute crashes), or the file gives another fault's words on some release,
+   its signature and reduced case have what `TRIGGERS` lists.
 """
 
 import argparse
@@ -59,6 +60,8 @@ TRIGGERS = {
     "pocl-barrier-in-varying-loop": (r"\b(for|while) \([\s\S]*if \(.*\)\s*\{?\s*barrier",),
     "pocl-dead-infinite-loop-local-id": (r"for \(;\s*;\s*\)\s*(;|\{\s*\})",),
     "pocl-load-redone-after-barrier": (r"barrier[\s\S]*barrier", r"\A(?![\s\S]*\b(for|while|goto|if)\b)"),
+    "translator-block-before-dominator": (r"before its dominator",),
+    "translator-loop-merge-placement": (r"must immediately precede",),
     "translator-sitofp-bool": _FLOAT_OF_MASK,
     "translator-user-function-named-convert": (r"\bconvert_\w+\([^)]*\)\s*\{",),
 }
