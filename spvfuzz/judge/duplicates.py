@@ -81,7 +81,10 @@ def _same_trigger(a: Finding, b: Finding) -> bool:
     """One mishandled construct fails in many ways, by what uses its result: a crash here, a refusal there."""
     routes = [list(map(bare, str(finding.case.route).split(","))) for finding in (a, b)]
     smaller, larger = sorted((set(a.constructs), set(b.constructs)), key=len)
-    close = bool(smaller) and smaller <= larger and len(larger - smaller) <= _ONLOOKERS
+    more = larger - smaller
+    # An uncommon operation, or one in a constant, is more likely a fault of its own than a mere user of the result.
+    suspect = any(name.endswith("(constant)") or operations.rare([name.partition("(")[0]]) for name in more)
+    close = bool(smaller) and smaller <= larger and len(more) <= _ONLOOKERS and not suspect
     return close and routes[0] == routes[1] and a.culprit == b.culprit
 
 

@@ -100,6 +100,14 @@ def test_failures_that_need_one_uncommon_operation_are_one_fault(needed, same):
     assert not same_fault(refused, replace(wrong, case=replace(CASE, route="spirv-opt,llvm-spirv")))
 
 
+@pytest.mark.parametrize(
+    ("extra", "same"), [("OpIAdd(scalar)", True), ("OpFNegate(constant)", False), ("OpIsNan(scalar)", False)]
+)
+def test_a_failure_that_needs_more_than_a_user_of_the_result_is_another_fault(extra, same):
+    wrong = read_by_the_translator(Kind.WRONG_RESULT, "wrong result", "OpConvertFToU(constant)")
+    assert same_fault(wrong, read_by_the_translator(Kind.CRASH, "SIGSEGV at f", *wrong.constructs, extra)) == same
+
+
 def test_conversions_in_constants_are_one_fault_of_a_reader_but_not_of_a_folder():
     one, other, live = (
         read_by_the_translator(Kind.WRONG_RESULT, "wrong result", name)
