@@ -7,8 +7,8 @@ that its tools are known for, or after `--seconds` of CPU, triage included. A fi
 
 1. it has the kind, tool and words that the known file gives on the same releases,
 2. its own case does not give that finding on the release that fixed the fault, where there is one, and
-3. where the words fit many faults (wrong results, mute crashes), or the file gives another fault's words on some release,
-   its signature and reduced case have what `TRIGGERS` lists.
+3. where the words fit many faults (wrong results, mute crashes), or the file gives another fault's words on some
+   release, its signature and reduced case have what `TRIGGERS` lists.
 """
 
 import argparse
