@@ -21,10 +21,13 @@ def launch(items, *args, local=None):
     return Launch("k", (items,), (local or items,), dict(enumerate(args)))
 
 
-def kernel(body, type="OpTypeInt 32 0", declarations="", decorations="", modes="OpExecutionMode %k ContractionOff"):
+def kernel(
+    body, type="OpTypeInt 32 0", declarations="", decorations="", modes="OpExecutionMode %k ContractionOff", imports=""
+):
     """A kernel in which work-item i has `%a = a[i]` and `%b = b[i]`, all of type `%t`, and stores `%r` to `out[i]`."""
     return text.parse(f"""
         OpCapability Addresses OpCapability Kernel OpCapability Int64 OpCapability Int8
+        {imports}
         OpMemoryModel Physical64 OpenCL
         OpEntryPoint Kernel %k "k" %ids
         {modes}

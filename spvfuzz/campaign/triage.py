@@ -16,7 +16,7 @@ from spvfuzz.judge.duplicates import refine
 from spvfuzz.judge.finding import Finding, Kind, size
 from spvfuzz.judge.mutants import Breeder
 from spvfuzz.judge.reproduction import reproduction
-from spvfuzz.judge.routes import form_of, parse_route
+from spvfuzz.judge.routes import parse_route
 from spvfuzz.reduce.findings import Reduction, reduce_finding
 from spvfuzz.reduce.recipe import Recipe
 
@@ -27,8 +27,8 @@ _LOOKS, _TRIALS = 3, 6  # a tool whose work goes by the order of addresses fails
 
 
 def _check(judge: Judge, case: Case, patience: float = 1) -> Result:
-    """On the case's own route."""
-    patient = Judge(judge.toolbox, replace(judge.limits, seconds=judge.limits.seconds * patience))
+    """On the case's own route. Nothing that earlier cases left in a driver may play a part."""
+    patient = Judge(judge.toolbox, replace(judge.limits, seconds=judge.limits.seconds * patience, cold=True))
     return patient.check(case, [parse_route(str(case.route), case.flags)])
 
 
@@ -96,6 +96,13 @@ def _report(judge: Judge, reduction: Reduction, hit: Hit) -> Confirmed | Refuted
     return _write_up(judge, finding, repr(hit.origin), final=reduction.rate == 1)
 
 
+def _wavers(judge: Judge, reduction: Reduction) -> bool:
+    """A case may have stayed large because its candidates were turned down by chance."""
+    finding = reduction.finding
+    suspect = reduction.rate == 1 and reduction.complete and size(finding.case) > _SMALL
+    return suspect and not all(judge.reproduces(finding, finding.case) for _ in range(_LOOKS))
+
+
 def _refutation(hit: Hit, case: Case, generated: Generated | None, result: Result) -> Refuted:
     """Fuzzing trusts IR on its way to SPIR-V, and a warm driver fails in its own ways, so the fault may be another."""
     slow = hit.kind == Kind.HANG
@@ -115,8 +122,6 @@ def triage(judge: Judge, recipe: Recipe, task: Triage) -> Iterator[Confirmed | R
     hit = task.hit
     case, generated, parent = examples.recover(hit, Breeder(judge))
     case = replace(case, route=hit.route, flags=hit.flags, target_env=hit.target_env or case.target_env)
-    for tool in judge.toolbox.chain(parse_route(hit.route).specs, form_of(case)) or ():
-        tool.close()  # nothing that earlier cases left in a driver may play a part
     wary = msgspec.structs.replace(recipe, trials=_TRIALS)  # which measures how often a flaky fault shows
     for _ in range(1 if hit.kind == Kind.HANG else _LOOKS):  # what is only slow is slow each time
         result = _check(judge, case)
@@ -142,7 +147,8 @@ def triage(judge: Judge, recipe: Recipe, task: Triage) -> Iterator[Confirmed | R
         yield Refuted("its reduction was cut short, so it cannot be told from the faults already found")
         return
     report = _report(judge, reduction, hit)
-    if isinstance(report, Refuted) and finding.kind is not Kind.HANG:  # the recipe may have taken it to be steady
+    # The recipe may have taken it to be steady.
+    if finding.kind is not Kind.HANG and (isinstance(report, Refuted) or _wavers(judge, reduction)):
         again = reduce_finding(judge, reduction.finding, recipe=wary, deadline=time.monotonic() + _AMPLE_SECONDS)
         if 0 < again.rate < 1:
             reduction, report = again, _report(judge, again, hit)

@@ -28,7 +28,10 @@ _ONLOOKERS = 2  # operations that a case may keep only so that the faulty one's 
 # It has one complaint for a member that is inserted, and another for one that is extracted.
 _SIBLINGS = re.compile(
     r"(?<=: )(?:[SU](?=[A-Z])|(?:Any|All)$)|(?<=function: llvm\.).*"
-    r"|^(?:The Object|Result)(?= type .* from indexing)|(?<=indexing into the )[Cc]"
+    r"|^(?:The Object|Result)(?= type .* from indexing)|(?<=indexing into the )[Cc]|(?<=\[OpConstant)\w+"
+)
+_LIKE_A_BUILT_IN = re.compile(
+    r"\b(convert_|atomic_|get_|vload|vstore|work_group_|sub_group_|read_image|write_image|native_)\w*(?=\([^(){};]*\)\s*\{)"
 )
 _MISTRANSLATIONS = (Kind.WRONG_RESULT, Kind.INVALID_OUTPUT, Kind.FALSE_REJECT)
 _CONSTANT_CONVERSION = re.compile(r"Op\w*Convert\w*\(constant\)")
@@ -67,11 +70,22 @@ def _suspect_operations(judge: Judge, finding: Finding) -> Collection[str]:
     return list(filter(operations.is_structure, names))
 
 
+def _mistaken_name(judge: Judge, finding: Finding) -> str | None:
+    """The start of a function's name, if the fault goes once that no longer looks like a built-in's."""
+    text = finding.case.program
+    if not isinstance(text, str) or not (named := _LIKE_A_BUILT_IN.search(text)):
+        return None
+    renamed = replace(finding.case, program=re.sub(rf"\b{named[0]}\b", f"own_{named[0]}", text), twin=None)
+    return None if judge.reproduces(finding, renamed) else named[1]
+
+
 def refine(judge: Judge, finding: Finding) -> Finding:
     """A reduced finding with what is left of its case noted. If its signature was provisional, that joins it."""
     if isinstance(finding.case.program, Module) and finding.tool != VALIDATOR:  # its faults go by the rule
         constructs = {f"{name}({shapes})" for name, shapes in operations.work(finding.case.program)}
         finding = replace(finding, constructs=tuple(sorted(constructs)))
+    elif start := _mistaken_name(judge, finding):
+        finding = replace(finding, constructs=(f"a function named {start}...",))
     if not finding.provisional:
         return finding
     return replace(finding, operations=tuple(sorted(_suspect_operations(judge, finding))))

@@ -147,7 +147,8 @@ def reproduction(
         return replace(_witnessed(script, last, ran) if ran else _listed(judge, script, last), later=validation)
     if finding.kind in (Kind.INVALID_OUTPUT, Kind.LATE_DIAGNOSTIC) and last.reply.output:
         return replace(script, run=script.run + validation)
-    return replace(script, later=validation)
+    end = len(script.run) - (last.reply.unrun if len(list(_of_step(last, Must.HELP))) > 1 else 0)
+    return replace(script, run=script.run[:end], later=script.run[end:] + validation)
 
 
 def _assembling(case: Case, name: str) -> Iterator[Command]:

@@ -25,6 +25,10 @@ _BACK_ENDS = ("llvm-spirv", "llc")
 _DECORATIONS = re.compile(r",? !spirv\.(Parameter)?Decorations !\d+")
 
 
+def _outcome(point: Point) -> str:
+    return point.finding.id if point.finding else point.status
+
+
 class Walk(Examiner):
     def __init__(
         self, toolbox: Toolbox, limits: Limits, oracle: Oracle, hasty: bool = False, trusting: bool = False
@@ -146,7 +150,7 @@ class Walk(Examiner):
         except UnsupportedError:
             return None
         plain = replace(before, artifact=Artifact(Form.LLVM, text.encode()))
-        if not count or self._advance(plain, stage, None, False).status == point.status:
+        if not count or _outcome(self._advance(plain, stage, None, False)) == _outcome(point):
             return None
         back = self.follow([*before.stages, writer])
         if back.artifact:

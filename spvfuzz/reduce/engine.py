@@ -59,7 +59,7 @@ class Run:
         if quick:
             problem = self._search(start, language, quick, weigh, known, recipe)
             if self.complete and not (problem.evidence and self.effort.rate):
-                self.effort.rate = 1  # the quick test does not see this fault at all
+                self.start_over()  # the quick test does not see this fault at all
             else:
                 start, known = self._last_good(problem.trail, test, known)
                 if not self.complete or (known and start is problem.best):
@@ -97,6 +97,10 @@ class Run:
                 good, bad, known = (at, bad, answer) if answer else (good, at, known)
                 at = (good + bad) // 2
         return trail[max(good, 0)], known
+
+    def start_over(self) -> None:
+        """The calls so far were made under a test that had lost sight of the fault."""
+        self.effort.rate, self.effort.wasted = 1, self.effort.calls
 
     @contextmanager
     def stoppable(self) -> Iterator[None]:

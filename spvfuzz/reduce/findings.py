@@ -25,7 +25,8 @@ from spvfuzz.reduce.setting import unexpecting
 from spvfuzz.reduce.tree import edits
 from spvfuzz.reference.options import Options
 from spvfuzz.reference.outcome import Outcome
-from spvfuzz.tools.opencl import Driver
+from spvfuzz.tools.driver import Driver
+from spvfuzz.tools.tool import Tool
 
 _UNKNOWN_STEPS = 25_000  # of a case that the reference could not run
 _BRIEF_SECONDS = 0.5  # for a hang: far longer than a program needs for a small case
@@ -61,8 +62,17 @@ def reduce_in(
     reduced = _reduce_mutant(run, judge, finding, parent) if parent else finding
     if run.complete and run.effort.rate:
         reduced = (_reduce_hang if finding.kind is Kind.HANG else _reduce)(run, judge, reduced, generated)
+    if run.complete and not run.effort.rate and isinstance(_last_tool(judge, finding), Driver):
+        # Some candidate may have left the driver in a state that hides the fault.
+        run.start_over()
+        cold = Judge(judge.toolbox, replace(judge.limits, cold=True))
+        reduced = _reduce(run, cold, reduced, generated if reduced is finding else None)
     summary = run.summary(size(finding.case), size(reduced.case))
     return Reduction(**asdict(summary), finding=reduced, interrupted=run.interrupted)
+
+
+def _last_tool(judge: Judge, finding: Finding) -> Tool:
+    return judge.toolbox.get(str(finding.case.route).rpartition(",")[2])
 
 
 def _reduce_mutant(run: Run, judge: Judge, finding: Finding, parent: Oracle) -> Finding:
@@ -88,8 +98,7 @@ def _routed(case: Case, like: Case) -> Case:
 
 def _reduce_hang(run: Run, judge: Judge, finding: Finding, generated: Generated | None) -> Finding:
     """Reduce under a short limit, then confirm under the full one. If the case has only become slow, allow longer."""
-    last = judge.toolbox.get(str(finding.case.route).rpartition(",")[2])
-    seconds = _BRIEF_SECONDS_OF_DRIVER if isinstance(last, Driver) else _BRIEF_SECONDS
+    seconds = _BRIEF_SECONDS_OF_DRIVER if isinstance(_last_tool(judge, finding), Driver) else _BRIEF_SECONDS
     while seconds < judge.limits.seconds:
         hasty = Judge(judge.toolbox, replace(judge.limits, seconds=seconds))
         reduced = _reduce(run, hasty, finding, generated)
@@ -142,7 +151,7 @@ def _start(judge: Judge, finding: Finding) -> Case:
     """The finding's case, with a pass list written out where a flag such as `-O` stands for one."""
     case = unexpecting(finding.case)
     if finding.culprit:
-        tool = judge.toolbox.get(str(case.route).rpartition(",")[2])
+        tool = _last_tool(judge, finding)
         case = replace(case, flags={**case.flags, tool.name: tool.expand_flags(case.flags.get(tool.name, ()))})
     return replace(case, given=Given()) if case.launches else case
 

@@ -53,6 +53,7 @@ class Effort:
     deadline: float | None = None  # on the clock of time.monotonic
     watch: Watch | None = None
     calls: int = 0
+    wasted: int = 0  # those that a recipe's limit does not count
     rate: float = 1.0  # how often the fault shows
     consult: Callable[[Any], Any] | None = None  # runs the reference on source, for the passes that go by values
     looks_ahead: bool = True  # whether a fork may run the passes on, to see what they will ask; see `workers`

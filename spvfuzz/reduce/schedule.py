@@ -31,7 +31,7 @@ class _Schedule:
         self.problem = problem
         self.passes = passes
         self.patience = recipe.patience or math.inf
-        self.last_call = recipe.calls or math.inf
+        self.last_call = (recipe.calls or math.inf) + problem.effort.wasted
         self.records = {name: _Record() for name in passes}
 
     @property

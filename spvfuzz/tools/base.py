@@ -41,6 +41,7 @@ class Limits:
     memory: int = 4 << 30  # resident bytes
     symbols: bool = True  # whether a crashing LLVM tool may run its symbolizer, which takes ten times as long as it did
     fresh: bool = True  # if not, an LLVM tool is copied from a template, and its runs share one layout of memory
+    cold: bool = False  # whether a driver is loaded anew for each run
 
     @classmethod
     def parse(cls, timeout: str | None, memory: str | None) -> "Limits":
@@ -68,3 +69,4 @@ class Reply:
     log: str = ""  # what the tool said, capped
     ending: str = ""  # "exit 1", "SIGSEGV", "CL_BUILD_PROGRAM_FAILURE"
     cpu: float = 0  # seconds that the tool used
+    unrun: int = 0  # of the tool's commands, those after the one that failed

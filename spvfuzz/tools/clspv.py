@@ -26,7 +26,7 @@ _RULED_OUT = frozenset(
         *("OpConvertPtrToU", "OpConvertUToPtr", "OpPtrEqual", "OpPtrNotEqual", "OpPtrDiff", "OpAtomicFlagTestAndSet"),
         # The translator makes these into calls of functions that are not in clspv's OpenCL C.
         *("OpBitFieldInsert", "OpBitFieldSExtract", "OpBitFieldUExtract", "OpBitReverse"),
-        *("OpSMulExtended", "OpUMulExtended", "OpIAddCarry", "OpISubBorrow"),
+        *("OpSMulExtended", "OpUMulExtended", "OpIAddCarry", "OpISubBorrow", "fmax_common", "fmin_common"),
     )
 )
 _WITHOUT = """bit-int packed-structs pointer-integers pointer-comparisons pointer-in-variable pointer-initialisers
@@ -60,7 +60,13 @@ class Clspv(LlvmTool):
             return f"{self.label} fails on the plainest LLVM IR"
         program = job.case.program
         module = program if isinstance(program, Module) else job.case.twin
-        found = next((inst.op for inst in module.insts if inst.op in _RULED_OUT), None) if module else None
+        # A twin has extended instructions for what the source spells in OpenCL C.
+        names = (
+            (inst.args[1] if inst.op == "OpExtInst" and module is program else inst.op for inst in module.insts)
+            if module
+            else ()
+        )
+        found = next((name for name in names if name in _RULED_OUT), None)
         if isinstance(program, str) and (word := _RULED_OUT_IN_C.search(program)):
             found = word[0]
         elif module and any("CPacked" in each for each in module.decorations.values()):

@@ -108,6 +108,8 @@ class Driver(Tool):
         return gpu.guarded(self, job, self._launch) if self.capabilities.gpu else self._launch(job)
 
     def _launch(self, job: Job) -> Reply:
+        if job.limits.cold:
+            self.close()
         host = self._host(job.flags)
         ended, answer = host.ask({"program": job.input.data.hex(), **self._plan(job)}, job.limits)
         reply = Reply(ended.status, log=ended.log, ending=ended.ending, cpu=ended.cpu)

@@ -153,12 +153,13 @@ class Program(Tool):
             (folder / source).write_bytes(job.input.data)
             for name, text in self.files(job).items():
                 (folder / name).write_text(text)
-            for step in self.steps(job, source, target):
+            steps = self.steps(job, source, target)
+            for done, step in enumerate(steps, 1):
                 ended = process.run(step, folder, job.limits, env, self.slow_to_load and not job.limits.fresh)
                 cpu += ended.cpu
                 reply = Reply(ended.status, log=ended.log, ending=ended.ending, cpu=cpu)
                 if ended.status is not Status.OK:
-                    return reply
+                    return replace(reply, unrun=len(steps) - done)
             if self.validates:
                 return replace(reply, output=job.input)
             size = (folder / target).stat().st_size if (folder / target).is_file() else 0

@@ -192,10 +192,10 @@ def test_evidence_starts_after_a_long_dump():
     )
 
 
-def stray_decoration(decoration, declaration):
+def stray_decoration(decoration, declaration, body="%r = OpCopyObject %t %a"):
     """The translator gives a group every decoration that stands before it."""
     notes = f"OpDecorate %other {decoration}\n%group = OpDecorationGroup\nOpGroupDecorate %group %out"
-    module = kernel("%r = OpCopyObject %t %a", declarations=declaration, decorations=notes)
+    module = kernel(body, declarations=declaration, decorations=notes)
     return Case(Language.SPIRV, replace(module, version=(1, 1)), (launch(1, *[buffer("uint", [0])] * 3),))
 
 
@@ -204,6 +204,27 @@ def test_llc_is_not_blamed_for_decorations_that_the_translator_misplaced(judge):
     case = stray_decoration("SpecId 1", "%other = OpSpecConstant %t 1")
     (finding,) = judge.check(case, [parse_route("llvm-spirv@19,llc")]).findings
     assert finding.tool == "llvm-spirv" and "llc" not in finding.case.route
+
+
+@pytest.mark.skipif(not is_present("llc"), reason="llc is not installed")
+def test_nor_where_it_has_a_fault_of_its_own_in_the_same_case(judge):
+    body = "%any = OpAny %bool %both  %r = OpSelect %t %any %a %b"
+    declarations = "%other = OpSpecConstant %t 1  %v2bool = OpTypeVector %bool 2  %both = OpConstantNull %v2bool"
+    case = stray_decoration("SpecId 1", declarations, body)
+    (finding,) = judge.check(case, [parse_route("llvm-spirv@19,llc@22")]).findings
+    assert (finding.tool, "SpecId" in finding.symptom) in (("llvm-spirv", True), ("llc", False))
+
+
+def test_a_function_that_is_taken_for_a_built_in_is_one_fault_however_it_fails(judge):
+    def found(name, parameters, arguments):
+        source = f"""__attribute__((overloadable)) int {name}({parameters}) {{ return 1; }}
+            kernel void k(global int *out) {{ *out = {name}({arguments}); }}"""
+        case = Case(Language.OPENCL_C, source, (launch(1, buffer("int", [0])),))
+        return refine(judge, check(judge, case, FRONT, flags={"clang": ("-O0",)}).findings[0])
+
+    one, other = found("read_imagef1", "", ""), found("read_imagef2", "int a, int b", "1, 2")
+    assert one.symptom != other.symptom and same_fault(one, other)
+    assert one.constructs == ("a function named read_image...",)
 
 
 def test_what_a_decoration_group_does_to_each_decoration_is_one_fault(judge):

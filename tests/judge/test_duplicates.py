@@ -118,6 +118,12 @@ def test_conversions_in_constants_are_one_fault_of_a_reader_but_not_of_a_folder(
     assert not same_fault(replace(one, culprit="--ccp"), replace(other, culprit="--ccp"))
 
 
+def test_a_refused_constant_is_one_fault_whatever_its_shape():
+    plain = Finding(Kind.FALSE_REJECT, "mlir", "1", "unknown <id> N [OpConstant] used as initializer", "", CASE)
+    assert same_fault(plain, replace(plain, symptom=plain.symptom.replace("Constant", "ConstantComposite")))
+    assert not same_fault(plain, replace(plain, symptom=plain.symptom.replace("Constant", "SpecConstant")))
+
+
 def test_unknown_intrinsics_are_one_fault():
     lacking = Finding(Kind.CRASH, "oclgrind", "1", "Undefined external function: llvm.abs.TYPE", "", CASE)
     assert same_fault(lacking, replace(lacking, symptom="Undefined external function: llvm.uadd.sat.TYPE"))

@@ -23,7 +23,8 @@ from spvfuzz.reduce.recipe import Plan, Recipe, load_recipe, with_kernels
 from spvfuzz.reduce.tree import edits
 from spvfuzz.reference.options import Options
 from spvfuzz.rules.book import inspect
-from spvfuzz.tools.base import Limits
+from spvfuzz.tools.base import Limits, Reply, Status
+from spvfuzz.tools.driver import Driver
 from spvfuzz.tools.toolbox import Toolbox
 
 PLUMBING = {"OpFunction", "OpFunctionParameter", "OpLabel", "OpReturn", "OpFunctionEnd"}
@@ -133,6 +134,28 @@ def test_a_fault_in_compiling_cpp_needs_no_kernel_and_no_class(judge):
     assert [found.id for found in judge.check(reduced, [route]).findings] == [finding.id]
     kept = reduce_finding(judge, finding, recipe=with_kernels(Recipe(trials=1, c=Plan(first=("kernels",))))).finding
     assert judge.consult(kept.case).status == "ok"
+
+
+def test_a_fault_that_a_loaded_driver_stops_showing_is_reduced_with_fresh_ones(monkeypatch):
+    """The planted fault: the driver refuses a multiplication, until it has built a program without one."""
+    real, cured = Driver._launch, set()
+
+    def launching(driver, job):
+        reply = real(driver, job)
+        host = driver._host(job.flags)._child.pid
+        if b"*" not in job.input.data.partition(b"{")[2] and job.case.launches[0].kernel == "k":
+            cured.add(host)
+        refused = b"* 3" in job.input.data and host not in cured
+        return Reply(Status.REJECTED, log="error: no", ending="CL_BUILD_PROGRAM_FAILURE") if refused else reply
+
+    monkeypatch.setattr(Driver, "_launch", launching)
+    source = "kernel void k(global int *o) {\no[0] += 1;\no[0] = o[0] * 3;\n}"
+    with Toolbox() as toolbox:
+        judge = Judge(toolbox)
+        case = Case(Language.OPENCL_C, source, (launch(1, buffer("int", [1])),))
+        (finding,) = judge.check(case, [parse_route("pocl")]).findings
+        reduction = reduce_finding(judge, finding, recipe=Recipe(batch=1, trials=1, c=Plan(first=("statements",))))
+    assert reduction.rate == 1 and "+=" not in reduction.finding.case.program
 
 
 @pytest.mark.parametrize("seed", range(4))

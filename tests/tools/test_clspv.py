@@ -134,6 +134,10 @@ def test_an_instruction_that_becomes_a_call_it_lacks_is_unsupported(with_real):
     body = "%both = OpUMulExtended %pair %a %b  %r = OpCompositeExtract %t %both 1"
     case = Case(Language.SPIRV, kernel(body, declarations="%pair = OpTypeStruct %t %t"))
     assert blame(with_real, case, "llvm-spirv,clspv") == ["unsupported"]
+    module = kernel(
+        "%r = OpExtInst %t %std fmax_common %a %b", "OpTypeFloat 32", imports='%std = OpExtInstImport "OpenCL.std"'
+    )
+    assert blame(with_real, Case(Language.SPIRV, module), "llvm-spirv,clspv") == ["unsupported"]
 
 
 def test_a_function_that_may_be_inexact_is_not_held_to_full_accuracy(with_real):

@@ -10,6 +10,7 @@ from spvfuzz.cases.case import Case, Language
 from spvfuzz.errors import UnsupportedError
 from spvfuzz.generate.cases import generate
 from spvfuzz.generate.features import Profile
+from spvfuzz.judge.reproduction import reproduction
 from spvfuzz.judge.routes import parse_route
 from spvfuzz.spirv import mlir
 from spvfuzz.toolchain import find
@@ -65,6 +66,13 @@ def test_the_deserializer_does_not_hide_the_serializer(judge):
     for status, note in outcome(judge, case, release(17), SERIALIZE), outcome(judge, in_dialect(case), release(17)):
         assert status == "false-reject" and "undefined variable as initializer" in note
     assert outcome(judge, in_dialect(case), release(21)) == outcome(judge, case, release(21)) == ("ok", "")
+
+
+def test_the_commands_end_with_the_step_that_fails(judge):
+    case = files.load(KNOWN_BUGS / "mlir-global-init-specconstant.spvasm")
+    (finding,) = judge.check(case, [parse_route(release(17))]).findings
+    script = reproduction(judge, finding, "case.spvasm")
+    assert "--deserialize-spirv" in script.run[-1].argv and SERIALIZE in script.later[0].argv
 
 
 def test_clean_refusals_and_doubtful_text_are_no_findings(judge):
