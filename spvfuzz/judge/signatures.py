@@ -41,10 +41,10 @@ def _telling(log: str) -> re.Match[str] | None:
     return next(filter(None, (re.search(pattern, log) for pattern in _TELLING)), None)
 
 
-def first_error(log: str) -> str:
+def first_error(log: str, most: int = 1000) -> str:
     """The part of a tool's output that says what went wrong."""
     found = _telling(log)
-    return " ".join(found[0][:1000].split()) if found else ""
+    return " ".join(found[0][:most].split()) if found else ""
 
 
 def excerpt(log: str) -> str:
@@ -72,7 +72,7 @@ def symptom(reply: Reply) -> str:
     if reply.status is not Status.CRASH:
         return generalise(first_error(reply.log)) or reply.ending
     if any(re.search(pattern, reply.log) for pattern in _TELLING[:2]):
-        return generalise(first_error(reply.log))
+        return generalise(first_error(reply.log, _MOST_SHOWN))  # its opcode may come after many ids
     frames = [name for name in _FRAME.findall(reply.log) if not _DYING.search(name)]
     where = " < ".join(frames[:2]) or next(reversed(_PASS.findall(reply.log)), "")
     return f"{reply.ending} at {where}"[:_LONGEST] if where else reply.ending

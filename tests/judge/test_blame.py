@@ -138,8 +138,9 @@ def test_signatures_ignore_ids_numbers_and_paths():
 
 
 def test_signatures_ignore_how_many_results_an_instruction_has():
-    lines = (", ".join(f"%{n}:_(s8)" for n in range(count)) + " = G_UNMERGE_VALUES %99:_(s64)" for count in (2, 4, 64))
-    assert set(map(generalise, lines)) == {"ID, ID = G_UNMERGE_VALUES ID"}
+    results = (", ".join(f"%{n}:_(s8)" for n in range(count)) for count in (2, 4, 256))
+    replies = (Reply(Status.CRASH, log=f"LLVM ERROR: {each} = G_UNMERGE_VALUES %99:_(s64)") for each in results)
+    assert set(map(symptom, replies)) == {"LLVM ERROR: ID, ID = G_UNMERGE_VALUES ID"}
 
 
 def test_drivers_vote_where_the_reference_cannot_run(judge):
