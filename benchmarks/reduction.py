@@ -46,7 +46,7 @@ from spvfuzz.tools.toolbox import Toolbox
 Record = dict[str, Any]
 _RUNS = ("own", "script", "peer")
 _LONG = 5  # seconds with one job; a shorter reduction is mostly start-up
-_BRIEF = 15  # CPU seconds; --speed-up leaves out the runs under a script that took longer
+_BRIEF = 50  # CPU seconds; --speed-up leaves out the runs under a script that took longer
 
 
 def _usage(root: psutil.Process) -> tuple[float, int]:
@@ -194,6 +194,8 @@ def _speed_up(title: str, runs: dict[str, list[Any]], out: Path) -> None:
         if ratios := [one / two for one, two in times if one > least]:
             mean = statistics.geometric_mean(ratios)
             print(f"{title}: two jobs are {mean:.2f}x as fast ({which}: {len(ratios)} faults)")
+    one, two = (sum(each[at] for each in times) for at in (0, 1))
+    print(f"{title}: all together take {one:.0f} s and {two:.0f} s, {one / (two or 1):.2f}x")
 
 
 def _speed_ups(faults: list[list[str]], records: dict[str, Record], out: Path) -> None:

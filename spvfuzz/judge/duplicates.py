@@ -70,13 +70,13 @@ def _suspect_operations(judge: Judge, finding: Finding) -> Collection[str]:
     return list(filter(operations.is_structure, names))
 
 
-def _mistaken_name(judge: Judge, finding: Finding) -> str | None:
-    """The start of a function's name, if the fault goes once that no longer looks like a built-in's."""
+def _mistakes_a_name(judge: Judge, finding: Finding) -> bool:
+    """Whether the fault goes once a function's name no longer starts as a built-in's does."""
     text = finding.case.program
     if not isinstance(text, str) or not (named := _LIKE_A_BUILT_IN.search(text)):
-        return None
+        return False
     renamed = replace(finding.case, program=re.sub(rf"\b{named[0]}\b", f"own_{named[0]}", text), twin=None)
-    return None if judge.reproduces(finding, renamed) else named[1]
+    return not judge.reproduces(finding, renamed)
 
 
 def refine(judge: Judge, finding: Finding) -> Finding:
@@ -84,8 +84,8 @@ def refine(judge: Judge, finding: Finding) -> Finding:
     if isinstance(finding.case.program, Module) and finding.tool != VALIDATOR:  # its faults go by the rule
         constructs = {f"{name}({shapes})" for name, shapes in operations.work(finding.case.program)}
         finding = replace(finding, constructs=tuple(sorted(constructs)))
-    elif start := _mistaken_name(judge, finding):
-        finding = replace(finding, constructs=(f"a function named {start}...",))
+    elif _mistakes_a_name(judge, finding):
+        finding = replace(finding, constructs=("a function named like a built-in",))
     if not finding.provisional:
         return finding
     return replace(finding, operations=tuple(sorted(_suspect_operations(judge, finding))))

@@ -8,8 +8,8 @@ from types import MappingProxyType
 from spvfuzz.cases.case import Case
 from spvfuzz.errors import UnsupportedError
 from spvfuzz.generate.features import Profile
-from spvfuzz.spirv import mlir
-from spvfuzz.spirv.module import Module
+from spvfuzz.spirv import flow, mlir
+from spvfuzz.spirv.module import Function, Module
 from spvfuzz.tools import jobs, process, scratch
 from spvfuzz.tools.base import Form, Job, Reply, Status
 from spvfuzz.tools.tool import Flags, Program
@@ -35,8 +35,7 @@ class Mlir(Program):
     has_passes = True  # so that a fault of the serializer alone is named as that
     declines = re.compile(
         r"error: .*(\b(unhandled|unsupported|unimplemented)\b|not (yet )?supported|unknown (capability|extension)"
-        r"|cannot serialize|vector length has to be"
-        r"|'spirv.mlir.merge' op outside the merge block)"  # a `break`: its selections have no early exit
+        r"|cannot serialize|vector length has to be)"
     )
 
     def narrow(self, profile: Profile) -> Profile:
@@ -50,6 +49,8 @@ class Mlir(Program):
     def refusal(self, job: Job) -> str | None:
         if job.input.form is Form.SPIRV and _has_buffer_blocks(jobs.module_of(job.input.data)):
             return "MLIR has no BufferBlock: every buffer is a Block there"
+        if job.input.form is Form.SPIRV and any(map(_jumps_out, jobs.module_of(job.input.data).functions.values())):
+            return "MLIR has no `break` or `continue` out of a selection"
         try:
             self.files(job)
         except UnsupportedError as error:
@@ -103,6 +104,22 @@ class Mlir(Program):
             return super().steps(job, source if job.input.form is Form.MLIR else _WRITTEN, target)
         reading = [str(self.release.path), "--deserialize-spirv", source, "-o", f"{source}.mlir"]
         return [reading, *super().steps(job, f"{source}.mlir", target)]
+
+
+def _jumps_out(function: Function) -> bool:
+    """Whether a selection is left for the merge block or the continue target of a loop around it."""
+    graph = flow.successors(function)
+    merges = [(block.label, inst) for block in function.blocks for inst in block.insts[-2:-1]]
+    loops = [(header, inst.args[:2]) for header, inst in merges if inst.op == "OpLoopMerge"]
+    for header, end in ((header, inst.args[0]) for header, inst in merges if inst.op == "OpSelectionMerge"):
+        inside, pending = {header}, [header]
+        while pending:
+            reached = set(graph[pending.pop()]) - inside - {end}
+            if any(start not in inside and not reached.isdisjoint(exits) for start, exits in loops):
+                return True
+            inside |= reached
+            pending += reached
+    return False
 
 
 def _has_buffer_blocks(module: Module) -> bool:

@@ -20,6 +20,7 @@ Flags = tuple[str, ...]
 _OUTPUT_LIMIT = 256 << 20
 _MEMORY_SIGNS = re.compile(r"std::bad_alloc|LLVM ERROR: out of memory|Sanitizer: out of memory")
 _CRASH_SIGNS = re.compile(r"PLEASE submit a bug report|LLVM ERROR: |ERROR: \w+Sanitizer|OCLGRIND FATAL ERROR")
+_BITCODE = re.compile(r"Producer: 'LLVM(\d+)\..*Reader: 'LLVM (\d+)\.")
 _SETUP_SIGNS = re.compile(
     r"^.*(No space left on device|error while loading shared libraries|Producer: 'LLVM.*Reader: 'LLVM).*", re.MULTILINE
 )
@@ -83,6 +84,8 @@ class Tool(ABC):
         """The status, once the log has been read as well as the exit code."""
         if reply.status not in (Status.REJECTED, Status.CRASH):
             return reply.status
+        if (majors := _BITCODE.search(reply.log)) and int(majors[1]) <= int(majors[2]):
+            return Status.UNSUPPORTED  # it could read sound bitcode of that age, so the stage before wrote nonsense
         if broken := _SETUP_SIGNS.search(reply.log):
             raise SetupError(f"{self.label} cannot do its work: {broken[0].strip()[:300]}")
         if _MEMORY_SIGNS.search(reply.log):

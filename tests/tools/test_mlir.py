@@ -1,6 +1,7 @@
 """mlir-translate. A release takes 1.3 GB, so these use only those that are installed already."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from support import KNOWN_BUGS, buffer, kernel, launch
@@ -13,8 +14,10 @@ from spvfuzz.generate.features import Profile
 from spvfuzz.judge.reproduction import reproduction
 from spvfuzz.judge.routes import parse_route
 from spvfuzz.spirv import mlir
+from spvfuzz.spirv.binary import encode
 from spvfuzz.toolchain import find
-from spvfuzz.tools.mlir import SERIALIZE
+from spvfuzz.tools.base import Artifact, Form, Job
+from spvfuzz.tools.mlir import SERIALIZE, Mlir
 
 BRANCHES = """%less = OpULessThan %bool %a %b  OpBranchConditional %less %then %join
 %then = OpLabel  %sum = OpIAdd %t %a %one  OpBranch %join
@@ -73,6 +76,19 @@ def test_the_commands_end_with_the_step_that_fails(judge):
     (finding,) = judge.check(case, [parse_route(release(17))]).findings
     script = reproduction(judge, finding, "case.spvasm")
     assert "--deserialize-spirv" in script.run[-1].argv and SERIALIZE in script.later[0].argv
+
+
+@pytest.mark.parametrize(("target", "refused"), [("%done", True), ("%next", True), ("%join", False)])
+def test_a_jump_out_of_a_selection_is_beyond_it(target, refused):
+    loop = f"""%less = OpULessThan %bool %a %b  OpBranch %head
+        %head = OpLabel  OpLoopMerge %done %next None  OpBranchConditional %less %body %done
+        %body = OpLabel  OpSelectionMerge %join None  OpBranchConditional %less %then %join
+        %then = OpLabel  OpBranch {target}
+        %join = OpLabel  OpBranch %next
+        %next = OpLabel  OpBranch %head
+        %done = OpLabel  %r = OpIAdd %t %a %b"""
+    job = Job(Artifact(Form.SPIRV, encode(kernel(loop))), CASE, "opencl1.2")
+    assert bool(Mlir(find.Release("mlir", "21", Path(), "user"), "mlir").refusal(job)) == refused
 
 
 def test_clean_refusals_and_doubtful_text_are_no_findings(judge):

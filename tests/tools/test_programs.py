@@ -10,7 +10,7 @@ from spvfuzz.cases.case import Case, Language, Launch
 from spvfuzz.errors import InputError, SetupError
 from spvfuzz.spirv import binary, text
 from spvfuzz.tools import samples
-from spvfuzz.tools.base import Artifact, Form, Job, Status
+from spvfuzz.tools.base import Artifact, Form, Job, Reply, Status
 from spvfuzz.tools.tool import suffix
 from spvfuzz.tools.toolbox import Toolbox, parse_overrides
 
@@ -148,3 +148,15 @@ def test_two_builds_stand_side_by_side(tools, tmp_path):
 def test_bad_overrides(option, message):
     with pytest.raises(InputError, match=message):
         parse_overrides([option])
+
+
+def test_only_bitcode_of_a_newer_llvm_is_a_fault_of_the_set_up(toolbox):
+    tool = toolbox.get("llvm-spirv")
+
+    def status(producer):
+        log = f"error: Invalid record (Producer: 'LLVM{producer}.1.7' Reader: 'LLVM 19.0.0git')"
+        return tool.classify(tool.sample(), Reply(Status.REJECTED, log=log))
+
+    assert status(15) is status(19) is Status.UNSUPPORTED
+    with pytest.raises(SetupError, match="cannot do its work"):
+        status(22)
