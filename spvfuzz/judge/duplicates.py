@@ -75,7 +75,7 @@ def _mistakes_a_name(judge: Judge, finding: Finding) -> bool:
     text = finding.case.program
     if not isinstance(text, str) or not (named := _LIKE_A_BUILT_IN.search(text)):
         return False
-    renamed = replace(finding.case, program=re.sub(rf"\b{named[0]}\b", f"own_{named[0]}", text), twin=None)
+    renamed = replace(finding.case, program=re.sub(rf"\b{named[0]}\b", f"own_{named[0]}", text))
     return not judge.reproduces(finding, renamed)
 
 
@@ -107,13 +107,10 @@ def _same_rarity(a: Finding, b: Finding) -> bool:
 
     def subject(finding: Finding) -> str | None:
         names = {construct.partition("(")[0]: construct for construct in finding.constructs}
-        rare, is_first = operations.rare(names), bare(str(finding.case.route).partition(",")[0]) == finding.tool
-        alone = len(rare) == 1 and len(operations.telling(names)) <= _ONLOOKERS
-        return (
-            names[min(rare)]
-            if alone and is_first and finding.kind in _MISTRANSLATIONS and not finding.culprit
-            else None
-        )
+        rare, first = operations.rare(names), bare(str(finding.case.route).partition(",")[0])
+        if finding.kind not in _MISTRANSLATIONS or finding.culprit or finding.tool != first:
+            return None
+        return names[min(rare)] if len(rare) == 1 and len(operations.telling(names)) <= _ONLOOKERS else None
 
     return (a.kind, a.symptom) != (b.kind, b.symptom) and subject(a) == subject(b) is not None
 

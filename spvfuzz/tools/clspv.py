@@ -60,12 +60,9 @@ class Clspv(LlvmTool):
             return f"{self.label} fails on the plainest LLVM IR"
         program = job.case.program
         module = program if isinstance(program, Module) else job.case.twin
-        # A twin has extended instructions for what the source spells in OpenCL C.
-        names = (
-            (inst.args[1] if inst.op == "OpExtInst" and module is program else inst.op for inst in module.insts)
-            if module
-            else ()
-        )
+        names = [inst.op for inst in module.insts] if module else []
+        if isinstance(program, Module):  # a twin's extended instructions stand for functions of OpenCL C
+            names += [inst.args[1] for inst in program.insts if inst.op == "OpExtInst"]
         found = next((name for name in names if name in _RULED_OUT), None)
         if isinstance(program, str) and (word := _RULED_OUT_IN_C.search(program)):
             found = word[0]
