@@ -21,17 +21,13 @@ def weigh(case: Case) -> Weight:
     count = size(case)
     if isinstance(program, Module):
         major, minor = _weigh_module(program)
+        identity: object = (program.insts, program.version, len(program.names))
     else:
         includes = len(LOCAL_INCLUDE.findall(program)) if case.language in C_LANGUAGES and "include" in program else 0
         tight = len("".join(program.split()))
         major, minor = (includes, count), (tight, _untidiness(program), len(program), program)
-    return Weight((*major, *_weigh_setting(case), *minor), count, _identity(case))
-
-
-def _identity(case: Case) -> int:
-    program = case.program
-    held = (program.insts, program.version, len(program.names)) if isinstance(program, Module) else program
-    return hash((held, _setting(case)))
+        identity = program
+    return Weight((*major, *_weigh_setting(case), *minor), count, hash((identity, _setting(case))))
 
 
 def _setting(case: Case) -> int:

@@ -86,7 +86,7 @@ class _Pool:
         tasks = [self._claim(question.item) for question in questions]
         if not self._scout:
             self._drop_foreseen()
-        may_scout = all(question.likely is not None for question in questions)
+        may_scout = guessable = all(question.likely is not None for question in questions)
         for at, task in enumerate(tasks):
             while task.reply is None:
                 self._hand_out([*tasks, *self._foreseen])
@@ -105,7 +105,7 @@ class _Pool:
                 raise task.reply
             if task.assumed != bool(task.reply[1]):
                 self._recall_scout()
-                may_scout = all(question.likely is not None for question in questions)
+                may_scout = guessable
             yield task.reply
 
     def _claim(self, item: Any) -> _Task:

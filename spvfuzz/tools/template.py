@@ -100,7 +100,7 @@ class _Template:
 
     def __init__(self, program: str, env: Mapping[str, str]) -> None:
         self.copies, self.stamp = 0, _stamp(program)
-        self._process = subprocess.Popen(
+        process = subprocess.Popen(
             [program],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
@@ -109,8 +109,8 @@ class _Template:
             start_new_session=True,
             preexec_fn=partial(_libc().ptrace, _TRACE_ME, 0, 0, 0),
         )
-        self._pid = self._process.pid
-        self._process.returncode = 0  # it is waited for here, and Popen must not
+        self._pid = process.pid
+        process.returncode = 0  # it is waited for here, and Popen must not
         scratch.watch(self._pid)
         try:
             self._hold(program)
