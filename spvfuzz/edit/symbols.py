@@ -125,8 +125,11 @@ def symbols(source: Source) -> list[Symbol]:
     # In C++ a member that is called may be a method, which is a symbol.
     declaring.update(source.span(node).start for node in members if not (source.cpp and _is_called(source, node)))
     words = {name.removesuffix(" tag") for name in by_name}
+    macros = {symbol.name: symbol for symbol in table.symbols.values() if symbol.kind == "macro"}
     for at, token in enumerate(source.tokens):
-        if token in words and at not in declaring and (rivals := by_name.get(_key(source, at))):
+        if token in macros and source.token(at + 1) == "(":  # whatever the parser has made of its arguments
+            macros[token].uses += [] if any(at in span for span in macros[token].spans) else [at]
+        elif token in words and at not in declaring and (rivals := by_name.get(_key(source, at))):
             last = bisect_right(rivals, at, key=lambda symbol: symbol.scope.start)
             meant = next((rivals[n] for n in range(last - 1, -1, -1) if at in rivals[n].scope), None)
             if meant and not any(at in span for span in meant.spans):

@@ -105,6 +105,7 @@ PASSES: Mapping[str, Mapping[str, Pass]] = {
         "conditionals": preprocessor.conditionals,
         "directives": editing(preprocessor.directives),
         "macros": editing(preprocessor.macros),
+        "macro-parameters": editing(preprocessor.macro_parameters),
         "unused": declarations.unused,
         "variables": editing(declarations.variables, singly=True),
         "work-item": editing(declarations.work_item),

@@ -143,8 +143,8 @@ class Problem(Generic[T]):
 
     def _answers(self, candidates: Sequence[T], tries: int, expected: bool = True) -> Iterator[Any]:
         effort = self.effort
-        likely = (expected and (self.evidence or True)) if effort.looks_ahead else None
-        for calls, answer in self._ask([Question((candidate, tries), likely) for candidate in candidates]):
+        yes = (self.evidence or True) if effort.looks_ahead else None
+        for calls, answer in self._ask([Question((candidate, tries), yes, expected) for candidate in candidates]):
             effort.calls += calls
             if effort.watch and os.getpid() == self._owner:
                 effort.watch(self.turn.name, self.weight.size, effort.calls)
@@ -221,7 +221,9 @@ class Problem(Generic[T]):
             ):
                 raise ImpatientError
             batch = self._fill(queue, kept, apply)
-            expected = turn.streak > 2 if turn.calls else turn.sure
+            # Where the first half of a chunk is the first to fail, the blame is likely to be all its own.
+            cleared = turn.streak == -1 and all(chunk.other_half for chunk, _, _ in batch)
+            expected = turn.streak > 2 or cleared if turn.calls else turn.sure
             turn.calls += len(batch)
             passed = []
             try:

@@ -2,13 +2,16 @@
 
 A reduction often has only one question. A worker that would wait is then given the question that is likely to come
 next. A scout finds it: a fork of the reducer that assumes the likely answers, runs on, and reports what it would ask.
-It lives until one of its assumptions proves wrong. The reducer itself sees only true answers, in its own order.
+It lives until one of its assumptions proves wrong, or a test has taken so long that it is likely to pass after all.
+The reducer itself sees only true answers, in its own order.
 """
 
 import logging
+import math
 import multiprocessing
 import os
 import signal
+import statistics
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -21,11 +24,13 @@ from spvfuzz.errors import SetupError
 from spvfuzz.tools import process
 
 _GRACE = 0.25  # seconds
+_TIMED, _FEWEST_TIMED = 12, 3  # the latest answers of each kind
 
 
 class Question(NamedTuple):
     item: Any
-    likely: Any = None  # the answer to assume until there is one; None forbids looking past it
+    yes: Any = None  # stands in for a true answer until there is one; None forbids looking past the question
+    likely: bool = True
 
 
 Work = Callable[[Any], tuple[int, Any]]  # gives the calls that it took, and an answer that is true or false
@@ -45,8 +50,26 @@ def check_clock(deadline: float | None) -> None:
 class _Task:
     item: Any
     assumed: bool | None = None  # by the scout
-    started: bool = False
+    started: float | None = None
     reply: Any = None  # or what the work raised
+
+
+class _Pace:
+    """A test that passes may take far longer than one that fails: a crashing compiler prints its stack, for one."""
+
+    def __init__(self) -> None:
+        self._seconds: dict[bool, deque[float]] = {answer: deque(maxlen=_TIMED) for answer in (False, True)}
+
+    def note(self, answer: bool, seconds: float) -> None:
+        self._seconds[answer].append(seconds)
+
+    @property
+    def telling(self) -> float:
+        """The time after which a test that still runs is likely to pass, if there is one."""
+        if min(map(len, self._seconds.values())) < _FEWEST_TIMED:
+            return math.inf
+        late = 1.15 * statistics.quantiles(self._seconds[False], n=10, method="inclusive")[-1]
+        return late if statistics.median(self._seconds[True]) > 2 * late else math.inf
 
 
 def _serve(work: Work, line: Connection, inherited: Sequence[Connection]) -> None:
@@ -78,6 +101,7 @@ class _Pool:
         self._ended: list[int] = []  # scouts, which take a while to go
         self._report: Connection | None = None  # set in a scout
         self._owner = os.getpid()
+        self._pace = _Pace()
 
     def map(self, questions: Sequence[Question]) -> Iterator[tuple[int, Any]]:
         if self._report:
@@ -86,13 +110,19 @@ class _Pool:
         tasks = [self._claim(question.item) for question in questions]
         if not self._scout:
             self._drop_foreseen()
-        may_scout = guessable = all(question.likely is not None for question in questions)
+        may_scout = guessable = all(question.yes is not None for question in questions)
+        guesses = [question.likely and question.yes for question in questions]
         for at, task in enumerate(tasks):
             while task.reply is None:
                 self._hand_out([*tasks, *self._foreseen])
                 open_tasks = sum(each.reply is None for each in tasks)
+                is_doubted = guessable and task.started is not None and not guesses[at]
+                hopeful_from = (task.started or 0) + self._pace.telling if is_doubted else math.inf
+                if time.monotonic() >= hopeful_from:
+                    self._recall_scout()
+                    guesses[at], may_scout, hopeful_from = questions[at].yes, True, math.inf
                 if may_scout and not self._scout and open_tasks <= self._jobs:
-                    replies = [each.reply or (1, asked.likely) for each, asked in zip(tasks, questions, strict=True)]
+                    replies = [each.reply or (1, guess) for each, guess in zip(tasks, guesses, strict=True)]
                     if self._become_scout():
                         yield from replies[at:]
                         return
@@ -100,7 +130,7 @@ class _Pool:
                         each.assumed = isinstance(reply, tuple) and bool(reply[1])
                 may_scout &= not self._scout  # one that finds nothing more to ask is not sent again
                 self._urge_scout(open_tasks)
-                self._collect()
+                self._collect(hopeful_from)
             if isinstance(task.reply, BaseException):
                 raise task.reply
             if task.assumed != bool(task.reply[1]):
@@ -126,10 +156,10 @@ class _Pool:
         self._foreseen.clear()
 
     def _hand_out(self, tasks: Sequence[_Task]) -> None:
-        for task in [task for task in tasks if not task.started][: self._jobs - len(self._running)]:
+        for task in [task for task in tasks if task.started is None][: self._jobs - len(self._running)]:
             line = next((line for line in self._workers if line not in self._running), None) or self._hire()
             line.send(task.item)
-            task.started, self._running[line] = True, task
+            task.started, self._running[line] = time.monotonic(), task
 
     def _hire(self) -> Connection:
         ours, theirs = Pipe()
@@ -139,13 +169,16 @@ class _Pool:
             self._workers[ours].start()
         return ours
 
-    def _collect(self) -> None:
+    def _collect(self, until: float = math.inf) -> None:
         check_clock(self._deadline)
+        until = min(until, self._deadline or math.inf)
         lines = [*self._running, *(self._scout[1:] if self._scout else ())]
-        for line in wait(lines, self._deadline and self._deadline - time.monotonic()):
+        for line in wait(lines, until - time.monotonic() if until < math.inf else None):
             assert isinstance(line, Connection)
             if task := self._running.pop(line, None):
                 task.reply = line.recv()
+                if isinstance(task.reply, tuple) and task.started is not None:
+                    self._pace.note(bool(task.reply[1]), time.monotonic() - task.started)
                 continue
             try:
                 self._foreseen.append(_Task(*line.recv()))
@@ -180,12 +213,12 @@ class _Pool:
     def _foretell(self, questions: Sequence[Question]) -> Iterator[tuple[int, Any]]:
         assert self._report
         with suppress(EOFError, OSError):
-            for item, likely in questions:
+            for item, yes, likely in questions:
                 self._report.recv_bytes()
-                self._report.send((item, bool(likely)))
-                if likely is None:
+                self._report.send((item, likely))
+                if yes is None:
                     break
-                yield 1, likely
+                yield 1, likely and yes
             else:
                 return
         os._exit(0)

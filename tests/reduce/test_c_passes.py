@@ -11,6 +11,20 @@ ROWS = [
     ("conditionals", "#if A\nint a;\n#else\nint keep;\n#endif\n", "keep", "int keep;"),
     ("directives", "#pragma once\n#pragma keep\nint a;", "keep", "#pragma keep\nint a;"),
     ("macros", "#define CALL(f, x) f##_2(x)\nint a = CALL(keep, 3);", "keep", "int a = keep_2(3);"),
+    ("macros", "#define SUM(x, y) x + 1 y\nint a = SUM(keep,);", "keep", "int a = keep + 1;"),
+    (
+        "macro-parameters",
+        "#define M(x, y, z) x\nint a = M(keep, 2,), b = M(1,,);",
+        "keep",
+        "#define M(x) x\nint a = M(keep), b = M(1);",
+    ),
+    (
+        "macro-parameters",
+        "#define M(x, y) x\nstruct q {\nint f() { for (i = 0; i < 2; i++) M(keep->s[i],); }",
+        "keep",
+        "#define M(x) x\nstruct q {\nint f() { for (i = 0; i < 2; i++) M(keep->s[i]); }",
+    ),
+    ("macro-parameters", "#define M(x, y) y\nint a = M(1, keep);", "keep", "#define M(y) y\nint a = M(keep);"),
     (
         "unused",
         "typedef uint4 t; struct s { t x; }; int f(struct s *p) { return 1; } kernel void keep() { int v; }",

@@ -18,6 +18,7 @@ from spvfuzz.reduce.passes import PASSES
 from spvfuzz.reduce.problem import Effort, pose
 from spvfuzz.reduce.recipe import Plan, Recipe, load_recipe
 from spvfuzz.reduce.weights import weigh
+from spvfuzz.reduce.workers import Question, workers
 from spvfuzz.tools import process
 from spvfuzz.tools.base import Limits
 
@@ -73,6 +74,23 @@ def test_a_spare_job_answers_the_next_question_before_it_is_asked(tmp_path):
     children = psutil.Process().children()
     assert shrink(8, test, jobs=2, batch=1)[0] == [1, 5]
     assert psutil.Process().children() == children
+
+
+def test_a_test_that_runs_as_long_as_those_that_passed_is_taken_to_pass(tmp_path):
+    def work(item):
+        (tmp_path / item).touch()
+        give_up = time.monotonic() + 30
+        while item == "doubted" and not (tmp_path / "after True").exists():
+            assert time.monotonic() < give_up
+            time.sleep(0.01)
+        time.sleep(0.5 * (item == "slow"))
+        return 1, item != "quick"
+
+    with workers(work, 2) as ask:
+        list(ask([Question("slow")] * 4))
+        list(ask([Question("quick")] * 12))
+        ((_, answer),) = ask([Question("doubted", True, likely=False)])
+        assert list(ask([Question(f"after {answer}")])) == [(1, True)]
 
 
 def test_what_a_worker_raises_reaches_the_caller():

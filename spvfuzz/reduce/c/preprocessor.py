@@ -94,15 +94,26 @@ def directives(editor: Editor) -> Iterator[Edit]:
             yield replacing(span)
 
 
+def _takes_arguments(editor: Editor, definition: range) -> bool:
+    after = definition.start + 3
+    return editor.token(after) == "(" and editor.starts[after] == editor.offsets(definition[2:3])[1]
+
+
+def _arguments(editor: Editor, opener: int) -> list[range]:
+    """Unlike a function's, a macro's last argument may be empty."""
+    if editor.token(opener) != "(" or not (end := editor.closers.get(opener)):
+        return []
+    return editor.items(opener) + [range(end, end)] * (editor.token(end - 1) in ",(")
+
+
 def _expansion(editor: Editor, definition: range, use: int) -> Splice | None:
     name = definition.start + 2
-    takes_arguments = editor.token(name + 1) == "(" and editor.starts[name + 1] == editor.offsets(definition[2:3])[1]
-    if not takes_arguments:
+    if not _takes_arguments(editor, definition):
         return Splice(range(use, use + 1), tuple(range(at, at + 1) for at in definition[3:]))
     if name + 1 not in editor.closers or editor.token(use + 1) != "(" or use + 1 not in editor.closers:
         return None
     params = [editor.token(item.start) for item in editor.items(name + 1)]
-    given = dict(zip(params, editor.items(use + 1), strict=False))
+    given = dict(zip(params, _arguments(editor, use + 1), strict=False))
     pieces: list[Piece] = []
     for at in range(editor.closers[name + 1] + 1, definition.stop):
         piece = given.get(editor.tokens[at], range(at, at + 1))
@@ -119,3 +130,17 @@ def macros(editor: Editor) -> Iterator[Edit]:
         for definition in macro.spans if macro.uses else ():
             expansions = [_expansion(editor, definition, use) for use in macro.uses]
             yield Edit(macro, [*filter(None, expansions), *map(Splice, macro.spans)])
+
+
+def macro_parameters(editor: Editor) -> Iterator[Edit]:
+    """Delete a parameter that a macro does not use, with its arguments."""
+    for macro in editor.named("macro"):
+        if len(macro.spans) > 1 or not _takes_arguments(editor, definition := macro.spans[0]):
+            continue
+        lists = [_arguments(editor, at + 1) for at in (definition.start + 2, *macro.uses)]
+        body = editor.tokens[editor.closers.get(definition.start + 3, 0) + 1 : definition.stop]
+        for position, param in enumerate(lists[0] if len(lists[0]) > 1 else ()):
+            if editor.token(param.start).isidentifier() and editor.token(param.start) not in body:
+                items = [items[position] for items in lists if position < len(items)]
+                spans = [range(item.start - bool(position), item.stop + (not position)) for item in items]
+                yield Edit((macro, position), list(map(Splice, spans)))
