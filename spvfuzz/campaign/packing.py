@@ -1,7 +1,8 @@
 """Tunes how many bodies a stream puts into one compile.
 
 Packing spreads a tool's start-up cost, but compile time may grow faster than the code, and one failing body hides the
-others. The best size is the one that gets the most bodies judged for the CPU.
+others: all of them if it stops the tool, and those after it if it is only wrong. The best size is the one that gets the
+most bodies judged for the CPU.
 """
 
 import math
@@ -9,6 +10,7 @@ import math
 _MOST = 32
 _START_UP = 2  # in bodies: what a compile is taken to cost until it has been measured
 _LONGEST = 1.5  # CPU seconds a case; a size that takes longer is not doubled, lest it come near the time limit
+_OUTLIER = 3  # times the expected cost; a hang, or a driver that is loaded again, says nothing about a size
 _TRIAL_EVERY = 5  # batches
 _MEMORY_OF_COSTS, _MEMORY_OF_FAILURES = 8, 40  # batches, and cases
 
@@ -18,17 +20,19 @@ class Packing:
         self._first, self._most = first, most or _MOST
         self._costs: dict[int, tuple[float, int]] = {}  # for each size, recent seconds a case, and its batches
         # Recent means, a case. Small cases come first: they also tell steering more about what fails.
-        self._failing, self._bodies, self._cases = 0.2, 1.0, 4
+        self._stopped, self._wrong, self._bodies, self._cases = 0.2, 0.0, 1.0, 4
         self._turns = 0
 
-    def observe(self, bodies: int, failed: bool) -> None:
+    def observe(self, bodies: int, stopped: bool, wrong: bool = False) -> None:
         self._cases = min(self._cases + 1, _MEMORY_OF_FAILURES)
-        self._failing += (failed - self._failing) / self._cases
+        self._stopped += (stopped - self._stopped) / self._cases
+        self._wrong += (wrong - self._wrong) / self._cases
         self._bodies += (bodies - self._bodies) / self._cases
 
     def charge(self, bodies: int, seconds: float) -> None:
         """What one case of this size took."""
         mean, count = self._costs.get(bodies, (0, 0))
+        seconds = min(seconds, _OUTLIER * (self.seconds(bodies) or seconds))
         # The first batch also pays for starting drivers, so the second replaces it if it is cheaper.
         mean = min(mean, seconds) if count == 1 else mean + (seconds - mean) / min(count + 1, _MEMORY_OF_COSTS)
         self._costs[bodies] = mean, count + 1
@@ -41,8 +45,9 @@ class Packing:
         return self._costs[near][0] * (bodies + _START_UP) / (near + _START_UP)
 
     def _worth(self, bodies: int) -> float:
-        clean = (1 - min(self._failing, 0.99)) ** (bodies / self._bodies)
-        return (bodies * clean + (1 - clean) / 2) / (self.seconds(bodies) or bodies + _START_UP)
+        runs, right = ((1 - min(rate, 0.99)) ** (1 / self._bodies) for rate in (self._stopped, self._wrong))  # a body
+        judged = runs**bodies * sum(right**before for before in range(bodies)) + (1 - runs**bodies) / 2
+        return float(judged) / (self.seconds(bodies) or bodies + _START_UP)
 
     def choose(self) -> int:
         """Mostly the best size so far; where costs are measured, now and then half or twice that."""

@@ -45,15 +45,14 @@ class _Account:
     recent: float = 0  # and the CPU seconds that they took
     mutant_seconds: float | None = None  # what the last ones took, each
     fruitless: int = 0
-    has_hung: bool = False
 
     @property
     def rate(self) -> float:
         return (self.news + 1) / (self.recent + _MEMORY / 4)
 
     def patience(self, usual: float | None) -> float:
-        """Once a tool has hung, a slow case is likely to be that again. A hang on a GPU is filed unseen, though."""
-        if not (self.has_hung and usual):
+        """A slow case is likely to hang, and triage gives it the whole limit. A hang on a GPU is filed unseen."""
+        if not usual:
             return math.inf
         on_gpu = any(isinstance(tool, Driver) and tool.capabilities.gpu for tool in self.stream.tools)
         return math.inf if on_gpu else max(_LEAST_PATIENCE, _SLOW * usual)
@@ -188,7 +187,6 @@ class Scheduler:
             return
         for hit in checked.hits:
             account.news += hit.bucket not in self._signatures
-            account.has_hung |= hit.kind == Kind.HANG
             self._signatures.add(hit.bucket)
         if checked.lesson.bodies:
             self._learn(account, checked)
@@ -199,7 +197,8 @@ class Scheduler:
 
     def _learn(self, account: _Account, checked: Checked) -> None:
         language = account.stream.language
-        account.packing.observe(checked.lesson.bodies, bool(checked.lesson.failures))
+        wrong = sum(hit.kind == Kind.WRONG_RESULT for hit in checked.hits)
+        account.packing.observe(checked.lesson.bodies, len(checked.lesson.failures) > wrong, bool(wrong))
         if "features" not in account.stream.adapt:
             return
         for failure, name in self._steering.observe(language, checked.lesson):

@@ -66,13 +66,15 @@ class Driver(Tool):
         settings = {f"{name}={value}" for name, value in _settings(job.flags).items()}
         return [flag for flag in job.flags if flag not in settings]
 
-    def _host(self, flags: Flags) -> Host:
+    def _host(self, flags: Flags, cold: bool = False) -> Host:
         env = self.environment() | _settings(flags)
         key = tuple(env.items())
         host = self._hosts.pop(key) if key in self._hosts else Host(self.script, env)
         self._hosts[key] = host  # the latest used comes last
         if len(self._hosts) > _MOST_HOSTS:
             self._hosts.pop(next(iter(self._hosts))).close()
+        if cold:
+            host.close()
         if started := host.warm_up():
             self.cpu += started.cpu
             if not host.greeting.get("devices"):
@@ -108,9 +110,7 @@ class Driver(Tool):
         return gpu.guarded(self, job, self._launch) if self.capabilities.gpu else self._launch(job)
 
     def _launch(self, job: Job) -> Reply:
-        if job.limits.cold:
-            self.close()
-        host = self._host(job.flags)
+        host = self._host(job.flags, job.limits.cold)
         ended, answer = host.ask({"program": job.input.data.hex(), **self._plan(job)}, job.limits)
         reply = Reply(ended.status, log=ended.log, ending=ended.ending, cpu=ended.cpu)
         if "error" in answer:

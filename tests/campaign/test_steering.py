@@ -1,4 +1,5 @@
 import math
+import statistics
 from dataclasses import replace
 from random import Random
 
@@ -94,15 +95,13 @@ def test_effort_follows_new_signatures(toolbox, tmp_path, adapt, least, most):
 
 
 @pytest.mark.parametrize(("seconds", "timed", "patience"), [(0.1, True, 3), (5, True, 20), (5, False, math.inf)])
-def test_a_tool_that_has_hung_is_waited_for_some_times_as_long_as_usual(toolbox, tmp_path, seconds, timed, patience):
+def test_a_tool_is_waited_for_some_times_as_long_as_usual(toolbox, tmp_path, seconds, timed, patience):
     stream = replace(plan(toolbox, load_settings("quick"), ["spirv-opt"], None)[0], adapt=())
     with store.writing(tmp_path) as folder:
         scheduler = Scheduler(folder, [stream], Corpus(folder, (), False), 0, 1, timed)
         first = scheduler.next_batch(math.inf, math.inf, [])
+        assert first.patience == math.inf
         scheduler.charge(first, seconds * len(first.origins))
-        assert scheduler.next_batch(math.inf, math.inf, []).patience == math.inf
-        hit = Hit("id", "spirv-opt", True, first.origins[0], "spirv-opt", {}, None, kind="hang")
-        scheduler.observe(first, Checked(first.origins[0], ("spirv-opt",), hits=(hit,)))
         assert scheduler.next_batch(math.inf, math.inf, []).patience == patience
 
 
@@ -145,3 +144,20 @@ def test_packing_finds_the_best_size(cost, failing, best):
         for _ in range(4):
             packing.observe(bodies, rng.random() > (1 - failing) ** bodies)
     assert sum(bodies in best for bodies in chosen[-20:]) >= 14
+
+
+@pytest.mark.parametrize(("kind", "best"), [("stopped", {4}), ("wrong", {8, 16})])
+def test_a_wrong_body_hides_fewer_others_than_one_that_stops_the_tool(kind, best):
+    packing, chosen = Packing(16, None), []
+    for turn in range(200):
+        chosen.append(bodies := packing.choose())
+        packing.charge(bodies, 0.2 + 0.03 * bodies)
+        packing.observe(4, **{"stopped": False, kind: turn % 3 == 0})
+    assert statistics.mode(chosen[-50:]) in best
+
+
+def test_one_hang_does_not_count_against_a_size():
+    packing = Packing(8, None)
+    for seconds in (0.3, 0.3, 0.3, 0.3, 20):
+        packing.charge(8, seconds)
+    assert packing.seconds(8) < 0.5
