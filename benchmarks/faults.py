@@ -56,8 +56,8 @@ def _seed(options: argparse.Namespace, judge: Judge, seed: int) -> list[str]:
             path.write_bytes(msgspec.json.encode(make()))
         return msgspec.json.decode(path.read_bytes(), type=kind) if path.exists() else None
 
-    def enough(fuzzing: float, *_: object) -> bool:
-        return fuzzing >= options.seconds
+    def enough(fuzzing: float, triage: float, _: object) -> bool:
+        return fuzzing + triage * options.with_triage >= options.seconds
 
     eager = options.out / "campaign.toml"  # every failure is looked into at once, as CLSmith's are
     eager.write_text("reduction = 1\n" + Path(load_settings(options.campaign).file).read_text())
@@ -87,6 +87,7 @@ def main() -> None:
     parser.add_argument("--headers", type=Path, default=Path(), help="the folder of CLSmith.h and what that includes")
     parser.add_argument("--campaign", default="compilers")
     parser.add_argument("--seconds", type=float, default=300)
+    parser.add_argument("--with-triage", action="store_true", help="spvfuzz's triage is part of its seconds")
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     parser.add_argument("--steps", nargs="*", choices=STEPS, default=STEPS)
     parser.add_argument("--values", type=float, default=3600, help="CPU seconds for the reference on CLSmith's kernels")

@@ -172,6 +172,9 @@ class Ledger:
         finding = as_finding(filed)
         others = (other for other in self._store.findings(known=None) if other.filed.id != but)
         reduced = (other for other in others if other.filed.reduced_from is not None)
-        return next(
-            (one for one in reduced if filed.id == one.filed.id or same_fault(as_finding(one.filed), finding)), None
-        )
+
+        def is_twin(other: Filed) -> bool:
+            same_place = bool(filed.place) and (filed.tool, filed.place) == (other.tool, other.place)
+            return filed.id == other.id or same_place or same_fault(as_finding(other), finding)
+
+        return next((one for one in reduced if is_twin(one.filed)), None)

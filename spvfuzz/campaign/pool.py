@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from spvfuzz.campaign.runs import Tools
 from spvfuzz.campaign.streams import Stream
 from spvfuzz.campaign.tasks import Batch, Casualty, Finished, Hit, Lost, Task
-from spvfuzz.tools.driver import Driver
+from spvfuzz.tools.driver import on_gpu
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,7 @@ class Site:
         self.tasks: dict[int, Task] = {}
         self.keys = self.working = frozenset(stream.key for stream in offer.streams)
         self._specs = set(offer.tools)
-        self._on_gpu = frozenset(
-            stream.key
-            for stream in offer.streams
-            if any(isinstance(tool, Driver) and tool.capabilities.gpu for tool in stream.tools)
-        )
+        self._on_gpu = frozenset(stream.key for stream in offer.streams if on_gpu(stream.tools))
         # One batch more than the GPU takes keeps it busy; any further would only queue for it.
         self._most_on_gpu = min(gpu_jobs + 1, max(1, size // 2))
 

@@ -30,6 +30,7 @@ class Filed:
     reduced_from: int | None = None  # its size before reduction
     rate: float = 1  # how often it reproduces
     involved: tuple[str, ...] = ()  # until it is reduced: the operations that may be at fault; see clues.py
+    place: tuple[str, ...] = ()  # of a wordless crash: the top of its stack; see backtrace.py
 
 
 @dataclass

@@ -20,7 +20,7 @@ from spvfuzz.errors import SetupError
 from spvfuzz.generate.features import FEATURES, Profile
 from spvfuzz.judge.finding import Kind
 from spvfuzz.kernel.tree import Dialect
-from spvfuzz.tools.opencl import Driver
+from spvfuzz.tools.driver import Driver, on_gpu
 
 _BATCH, _LARGEST_BATCH = 4, 256  # cases
 _HOPELESS = 60  # cases in a row without a verdict, after which a stream is given up
@@ -52,10 +52,7 @@ class _Account:
 
     def patience(self, usual: float | None) -> float:
         """A slow case is likely to hang, and triage gives it the whole limit. A hang on a GPU is filed unseen."""
-        if not usual:
-            return math.inf
-        on_gpu = any(isinstance(tool, Driver) and tool.capabilities.gpu for tool in self.stream.tools)
-        return math.inf if on_gpu else max(_LEAST_PATIENCE, _SLOW * usual)
+        return math.inf if not usual or on_gpu(self.stream.tools) else max(_LEAST_PATIENCE, _SLOW * usual)
 
 
 class Scheduler:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import msgspec
 
-from spvfuzz.campaign import clues, examples
+from spvfuzz.campaign import backtrace, clues, examples
 from spvfuzz.campaign.records import WITNESS, Filed
 from spvfuzz.campaign.tasks import Confirmed, Hit, Refuted, Triage
 from spvfuzz.cases.case import Case
@@ -19,6 +19,7 @@ from spvfuzz.judge.reproduction import reproduction
 from spvfuzz.judge.routes import parse_route
 from spvfuzz.reduce.findings import Reduction, reduce_finding
 from spvfuzz.reduce.recipe import Recipe
+from spvfuzz.tools.driver import on_gpu
 
 _FILL = b"\x11"
 _HANG_FACTOR = 3  # a hang must outlast this many time limits: a slow compile is no hang
@@ -154,5 +155,7 @@ def triage(judge: Judge, recipe: Recipe, task: Triage) -> Iterator[Confirmed | R
             reduction, report = again, _report(judge, again, hit)
     if isinstance(report, Confirmed):
         filed = replace(report.finding, reduced_from=size(case), rate=reduction.rate)
+        if not on_gpu(map(judge.toolbox.get, filed.route.split(","))):  # where every launch has to be on record
+            filed = backtrace.located(filed, report.files, judge.limits)
         report = replace(report, finding=filed, unfinished=not reduction.complete)
     yield report

@@ -22,7 +22,7 @@ _COMMON = frozenset(
 _EVERYDAY = re.compile(
     r"Op(\w*(Equal|Than|Convert\w*)|Logical\w+|Bitwise\w+|Shift\w+|Not|[IFSU](Add|Sub|Mul|Div|Rem|Mod|Negate))"
 )
-_ALIKE = re.compile(r"^[su]_|^(sin|cos|tan)(?=pi$)")  # the last three share their reduction of the argument
+_ALIKE = re.compile(r"^[su]_|^(sin|cos|tan)(?=(pi)?$)")  # the last three share their reduction of the argument
 _SHAPES = {"OpTypeVector": "vector", "OpTypeStruct": "aggregate", "OpTypeArray": "aggregate", "OpTypeMatrix": "matrix"}
 _INITIALISER = "initialiser"
 

@@ -7,7 +7,7 @@ import json
 import re
 import sys
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -142,6 +142,10 @@ class Driver(Tool):
     def close(self) -> None:
         for host in self._hosts.values():
             host.close()
+
+
+def on_gpu(tools: Iterable[Tool]) -> bool:
+    return any(isinstance(tool, Driver) and tool.capabilities.gpu for tool in tools)
 
 
 def plan_arg(arg: Arg) -> dict[str, Any]:

@@ -81,6 +81,17 @@ def test_functions_that_share_their_argument_reduction_are_one_fault():
     sinpi = replace(WRONG, tool="pocl", culprit="", operations=("sinpi",))
     assert same_fault(sinpi, replace(sinpi, operations=("tanpi",)))
     assert not any(same_fault(sinpi, replace(sinpi, operations=(other,))) for other in ("sin", "asinpi"))
+    sin = replace(sinpi, operations=("sin",))
+    assert same_fault(sin, replace(sin, operations=("cos",)))
+    assert not any(same_fault(sin, replace(sin, operations=(other,))) for other in ("sinh", "asin"))
+
+
+def test_a_conversion_to_the_same_type_is_one_fault_for_integers_and_floats():
+    words = "Expected input to have different bit width from Result Type: SConvert"
+    integer = Finding(Kind.INVALID_OUTPUT, "llc", "1", words, "", CASE)
+    words = "Expected component type of Value to be different from component type of Result Type: FConvert"
+    assert same_fault(integer, replace(integer, symptom=words))
+    assert not same_fault(integer, replace(integer, symptom="Expected input to be int scalar or vector: SConvert"))
 
 
 def read_by_the_translator(kind, symptom, *constructs, route="llvm-spirv"):
