@@ -46,7 +46,6 @@ from spvfuzz.tools.toolbox import Toolbox
 Record = dict[str, Any]
 _RUNS = ("own", "script", "peer")
 _LONG = 5  # seconds with one job; a shorter reduction is mostly start-up
-_BRIEF = 50  # CPU seconds; --speed-up leaves out the runs under a script that took longer
 
 
 def _usage(root: psutil.Process) -> tuple[float, int]:
@@ -176,8 +175,8 @@ def _report(records: list[Record]) -> None:
             print(f"{record['name']}: reference {own['reference']}; Oclgrind: {own['oclgrind']}")
 
 
-def _speed_up(title: str, runs: dict[str, list[Any]], out: Path) -> None:
-    """Each run is a file and its options."""
+def _speed_up(title: str, runs: dict[str, list[Any]], out: Path) -> list[list[float]]:
+    """Each run is a file and its options. Gives the seconds of each with one job and with two."""
     times = []
     for name, (file, *options) in runs.items():
         seconds, results = [], set()
@@ -188,8 +187,12 @@ def _speed_up(title: str, runs: dict[str, list[Any]], out: Path) -> None:
             seconds.append(time.monotonic() - started)
             results.add(result.read_bytes())
         times.append(seconds)
-        same = "the same result" if len(results) == 1 else "ANOTHER RESULT"
+        same = f"the same result, of size {_size(result)}" if len(results) == 1 else "ANOTHER RESULT"
         print(f"{name}: {seconds[0]:.1f} s and {seconds[1]:.1f} s, {seconds[0] / seconds[1]:.2f}x, {same}", flush=True)
+    return times
+
+
+def _sum_up(title: str, times: list[list[float]]) -> None:
     for which, least in (("all", 0), (f"over {_LONG} s", _LONG)):
         if ratios := [one / two for one, two in times if one > least]:
             mean = statistics.geometric_mean(ratios)
@@ -200,12 +203,14 @@ def _speed_up(title: str, runs: dict[str, list[Any]], out: Path) -> None:
 
 def _speed_ups(faults: list[list[str]], records: dict[str, Record], out: Path) -> None:
     own = {Path(words[0]).name: words for words in faults}
-    brief = [name for name in own if records.get(name, {}).get("script", {}).get("cpu", _BRIEF) < _BRIEF]
-    _speed_up("own", own, out)
     scripted = {
-        name: [next((out / name / "script").glob("case.*")).name, "--test", out / name / "test.sh"] for name in brief
+        name: [out / name / next((out / name / "script").glob("case.*")).name, "--test", out / name / "test.sh"]
+        for name in own
+        if "script" in records.get(name, {})
     }
-    _speed_up("script", {name: [out / name / file, *rest] for name, (file, *rest) in scripted.items()}, out)
+    times = {"own": _speed_up("own", own, out), "script": _speed_up("script", scripted, out)}
+    for title, each in {**times, "both": times["own"] + times["script"]}.items():
+        _sum_up(title, each)
 
 
 def main() -> None:
