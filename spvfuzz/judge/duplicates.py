@@ -26,11 +26,12 @@ _ONLOOKERS = 2  # operations that a case may keep only so that the faulty one's 
 # The validator ends a complaint with the opcode. One routine mostly writes its signed and unsigned forms alike.
 # A tool that does not know one of the intrinsics that its own LLVM makes has fallen behind on several.
 # It has one complaint for a member that is inserted, and another for one that is extracted; and one for each kind of
-# number that is converted to its own type.
+# number that is converted to its own type. A stray merge instruction gets one of three, by where it has landed.
 _SIBLINGS = re.compile(
     r"(?<=: )(?:[SU](?=[A-Z])|(?:Any|All)$)|(?<=function: llvm\.).*"
     r"|^(?:The Object|Result)(?= type .* from indexing)|(?<=indexing into the )[Cc]|(?<=\[OpConstant)\w+"
     r"|(?<=^Expected ).* different (bit width )?from .*Result Type: \wConvert$"
+    r"|^(Block ID is already a merge block|Merge Block and Continue Target must|OpLoopMerge must immediately).*"
 )
 _LIKE_A_BUILT_IN = re.compile(
     r"\b(convert_|atomic_|get_|vload|vstore|work_group_|sub_group_|read_image|write_image|native_)\w*(?=\([^(){};]*\)\s*\{)"

@@ -22,6 +22,7 @@ from spvfuzz.judge.routes import parse_route
 from spvfuzz.judge.standing import VALIDATOR
 from spvfuzz.judge.subjects import Subject
 from spvfuzz.judge.trail import ASSEMBLED, Step, last_step, listing, with_disputed_buffers
+from spvfuzz.judge.walk import BREAKS
 from spvfuzz.judge.witness import witness
 from spvfuzz.model.litmus.placement import INSTANCES
 from spvfuzz.spirv.module import Module
@@ -136,12 +137,17 @@ def reproduction(
         case_name = f"kernel{case.language.value}"
         texts[case_name] = files.render(replace(case, launches=()))
     last = last_step(judge, case, case_name, finding.kind is Kind.HANG)
+    if unnoticed := finding.kind is Kind.INVALID_OUTPUT and finding.symptom.startswith(BREAKS):
+        last = next(step for step in reversed(last.chain[:-1]) if step.tool.name != VALIDATOR)
     script = Script((*_assembling(case, case_name), *_along(last, finding)), texts | _files(last.chain))
     if finding.kind is Kind.HANG:
         script = replace(script, patience=judge.limits.seconds)
     if isinstance(last.tool, Driver):
         return _with_outcomes(judge, finding, script) if finding.kind is Kind.FORBIDDEN_OUTCOME else script
     validation = tuple(_validating(judge, finding, last))
+    if unnoticed:
+        read = Command((str(find.find("spirv-dis").path), last.target), Must.HELP)
+        return replace(script, run=(*script.run, read), gap=f"the output {finding.symptom}, which spirv-val lets by")
     if finding.kind in MISCOMPILED:
         ran = with_driver and finding.kind is Kind.WRONG_RESULT and witness(judge, last, install)
         return replace(_witnessed(script, last, ran) if ran else _listed(judge, script, last), later=validation)

@@ -20,6 +20,7 @@ from spvfuzz.tools.clang import Clang
 from spvfuzz.tools.tool import Flags, Tool
 from spvfuzz.tools.toolbox import Toolbox
 
+BREAKS = "breaks "  # starts the symptom of an invalid output that spirv-val lets through
 _BUILT_ON_TRANSLATOR = {"pocl": Form.SPIRV, "intel": Form.SPIRV, "rusticl": Form.SOURCE}  # for that input
 _BACK_ENDS = ("llvm-spirv", "llc")
 _DECORATIONS = re.compile(r",? !spirv\.(Parameter)?Decorations !\d+")
@@ -117,7 +118,7 @@ class Walk(Examiner):
                 title = standing.inspection.binding[0].title
                 evidence = f"{makers[-1][0].label} exits 0, but in its output {breach}"
                 return self._earlier(
-                    makers[-1][0], point, Ruling(Kind.INVALID_OUTPUT, breach, f"breaks {title}", evidence)
+                    makers[-1][0], point, Ruling(Kind.INVALID_OUTPUT, breach, BREAKS + title, evidence)
                 )
         return None
 

@@ -86,6 +86,13 @@ def test_functions_that_share_their_argument_reduction_are_one_fault():
     assert not any(same_fault(sin, replace(sin, operations=(other,))) for other in ("sinh", "asin"))
 
 
+def test_a_stray_merge_instruction_is_one_fault_wherever_it_lands():
+    words = "Block ID is already a merge block for another header"
+    twice = Finding(Kind.INVALID_OUTPUT, "llvm-spirv", "1", words, "", CASE)
+    assert same_fault(twice, replace(twice, symptom="Merge Block and Continue Target must be different ids"))
+    assert not same_fault(twice, replace(twice, symptom="Block ID appears in the binary before its dominator ID"))
+
+
 def test_a_conversion_to_the_same_type_is_one_fault_for_integers_and_floats():
     words = "Expected input to have different bit width from Result Type: SConvert"
     integer = Finding(Kind.INVALID_OUTPUT, "llc", "1", words, "", CASE)

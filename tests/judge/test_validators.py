@@ -1,4 +1,5 @@
 import json
+import subprocess
 from dataclasses import replace
 
 import pytest
@@ -7,6 +8,7 @@ from support import KNOWN_BUGS, rewriting_optimiser, script
 from spvfuzz.cases import files
 from spvfuzz.cases.case import Case, Language
 from spvfuzz.judge.check import Judge
+from spvfuzz.judge.reproduction import reproduction
 from spvfuzz.judge.routes import parse_route
 from spvfuzz.mutate.invalidate import rule_case
 from spvfuzz.reduce.findings import reduce_finding
@@ -130,6 +132,10 @@ def test_output_that_only_the_rules_find_invalid_is_blamed_on_its_maker(tmp_path
         assert (finding.kind, finding.symptom) == ("invalid-output", "breaks switch-cases-differ")
         assert finding.evidence.startswith("spirv-opt@maker")
         assert Judge(toolbox).reproduces(finding, finding.case)
+        script = reproduction(Judge(toolbox), finding, "case.spvasm")
+    files.save(finding.case, tmp_path / "case.spvasm")
+    listed = subprocess.run("\n".join(script.commands), shell=True, cwd=tmp_path, capture_output=True, text=True)
+    assert "OpSwitch %uint_1 %7 1 %7 1 %7" in listed.stdout and "breaks switch-cases-differ" in script.commands[-1]
 
 
 def test_refusing_the_64_bit_workgroup_size_is_found(judge, tmp_path):
