@@ -49,6 +49,10 @@ class Books:
         examples.keep(self._store, entered, hit.saved)
         return entered
 
+    def insist(self, entered: Hit, saved: bytes) -> None:
+        self.ledger.insist(entered)
+        examples.keep(self._store, entered, saved)
+
     def checked(self, report: Checked) -> Checked:
         """Gives it with its hits as the ledger entered them."""
         totals = self.totals
@@ -90,14 +94,14 @@ class Books:
             _log.info("finding %s from %r: %s", id, task.hit.origin, report.finding.signature)
         elif final:
             _log.info("a duplicate from %r: %s", task.hit.origin, report.finding.signature)
-            self.ledger.back_off(task.hit.bucket)
+            self.ledger.back_off(task.hit)
 
     def refuted(self, task: Triage, report: Refuted) -> None:
         hit = task.hit
         _log.info("dropping %s of %r on %s: %s", hit.bucket, hit.origin, hit.route, report.reason)
         self.ledger.refute(hit.bucket)
         if not report.only_slow:
-            self.ledger.back_off(hit.bucket)
+            self.ledger.back_off(hit)
         for other in report.instead:
             self.hit(other)
 

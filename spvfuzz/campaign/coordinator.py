@@ -182,7 +182,11 @@ class Campaign:
 
     def _take_fuzzing(self, batch: Batch, report: object) -> None:
         if isinstance(report, Checked):
-            self._scheduler.observe(batch, self.books.checked(report))
+            entered = self.books.checked(report)
+            convicting = self._scheduler.observe(batch, entered)
+            for hit, given in zip(entered.hits, report.hits, strict=True):
+                if hit.signature_id in convicting:  # its cause is about to become rare, and may be a new one
+                    self.books.insist(hit, given.saved)
         elif isinstance(report, Counts):
             self.books.statistics.add(report)
         elif isinstance(report, Spent):

@@ -52,6 +52,12 @@ class Ledger:
             self._enqueue(hit, _MOST_SPARES if hit.involved and not known else 0)
         return hit
 
+    def insist(self, hit: Hit) -> None:
+        """Have an entered hit looked into, whether or not its turn has come."""
+        queued = "SELECT 1 FROM (SELECT * FROM samples UNION ALL SELECT * FROM spares) WHERE hit = ?"
+        if hit.provisional and not hit.explained and not self._query(queued, msgspec.json.encode(hit).decode()):
+            self._enqueue(hit, 2 * _MOST_SPARES)
+
     def _enqueue(self, hit: Hit, most_spares: int) -> None:
         if not self._query("SELECT 1 FROM samples WHERE bucket = ?", hit.bucket):
             table = "samples"
@@ -96,12 +102,12 @@ class Ledger:
             self._query("DELETE FROM spares WHERE rowid = ?", row)
         self._store.commit()
 
-    def back_off(self, bucket: str) -> None:
-        """Look at the bucket less often. One that has triggers gets only what they do not explain, so not much less."""
-        growth = 1.2 if self._store.get(f"triggers {bucket}", None) else 3
-        self._query(
-            "UPDATE buckets SET next_sample = max(hits + 1, round(? * next_sample)) WHERE id = ?", growth, bucket
-        )
+    def back_off(self, hit: Hit) -> None:
+        """Look at its bucket less often. Not much less where that gets only what no trigger explains, or the wrong
+        results that a tool's many faults share."""
+        mixed = self._store.get(f"triggers {hit.bucket}", None) or (hit.kind == Kind.WRONG_RESULT and not hit.explained)
+        update = "UPDATE buckets SET next_sample = max(hits + 1, round(? * next_sample)) WHERE id = ?"
+        self._query(update, 1.2 if mixed else 3, hit.bucket)
 
     def refute(self, bucket: str) -> None:
         """Withdraw the bucket's finding if it rested on this sample alone."""

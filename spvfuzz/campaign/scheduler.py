@@ -173,7 +173,8 @@ class Scheduler:
             else:
                 account.packing.charge(first.bodies, each)
 
-    def observe(self, batch: Batch, checked: Checked) -> None:
+    def observe(self, batch: Batch, checked: Checked) -> set[str]:
+        """Gives the signatures over which something has now been turned down."""
         origin = checked.origin
         if origin.file and not origin.mutate:
             self._corpus.checked(origin.file)
@@ -181,28 +182,28 @@ class Scheduler:
             self._corpus.skip(origin.file, *checked.unfit)
         account = self._accounts.get(batch.stream or "")
         if account is None:
-            return
+            return set()
         for hit in checked.hits:
             account.news += hit.bucket not in self._signatures
             self._signatures.add(hit.bucket)
-        if checked.lesson.bodies:
-            self._learn(account, checked)
+        convicting = self._learn(account, checked) if checked.lesson.bodies else set()
         if checked.routes:
             account.fruitless = 0
         elif not origin.mutate or self._mutants == 1:  # where there are only mutants, they must get verdicts
             self.failed(batch, checked.error or ": ".join(next(iter(checked.declined), ())))
+        return convicting
 
-    def _learn(self, account: _Account, checked: Checked) -> None:
+    def _learn(self, account: _Account, checked: Checked) -> set[str]:
         language = account.stream.language
         wrong = sum(hit.kind == Kind.WRONG_RESULT for hit in checked.hits)
         account.packing.observe(checked.lesson.bodies, len(checked.lesson.failures) > wrong, bool(wrong))
-        if "features" not in account.stream.adapt:
-            return
-        for failure, name in self._steering.observe(language, checked.lesson):
+        convictions = self._steering.observe(language, checked.lesson) if "features" in account.stream.adapt else []
+        for failure, name in convictions:
             _log.info("for %s on %s, turning down `%s`, after %s", failure.tool, language, name, failure.signature)
             self._store.put("weights", self._steering.weights)
             # Behind a signature that many faults share, each new cause is news.
             account.news += failure.general and bool(checked.hits)
+        return {failure.signature for failure, _ in convictions}
 
     def failed(self, batch: Batch, reason: str) -> None:
         """Raises SetupError when the last stream has been given up."""

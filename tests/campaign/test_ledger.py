@@ -88,7 +88,7 @@ def test_wrong_results_that_looked_alike_are_told_apart_by_further_samples(folde
         ledger.done("aa")
     assert [(id, size) for id, _, size, _ in summary(folder)] == [("aa", 20), ("s2", 25)]
     assert (folder.folder / "findings" / "aa" / "case.spvasm").read_text() == "20"
-    ledger.back_off("aa")
+    ledger.back_off(hit("aa"))
     ledger.add(hit("aa", provisional=True))
     assert ledger.waiting([]) == []
 
@@ -107,6 +107,31 @@ def test_a_known_fault_takes_the_hits_that_it_explains_and_leaves_the_queue_to_o
         hidden = ledger.add(hit("aa", True, ("OpAny", "OpSDiv")))
     assert [sample for sample, _ in ledger.waiting([])] == [other, hidden]
     assert ledger.file(hidden, report("s2", "wrong-result", ("OpAny",), size=20)) == "s2"
+
+
+@pytest.mark.parametrize(("kind", "least", "most"), [("wrong-result", 15, 30), ("hang", 3, 6)])
+def test_wrong_results_are_sampled_often_though_they_keep_turning_out_alike(folder, kind, least, most):
+    ledger, samples = Ledger(folder), 0
+    for _ in range(150):
+        entered = ledger.add(replace(hit("aa", True, ("OpSConvert",)), kind=kind))
+        if ledger.waiting([]):
+            samples += 1
+            ledger.back_off(entered)
+            ledger.done("aa")
+    assert least <= samples <= most
+
+
+def test_a_hit_that_is_insisted_on_is_sampled_once_and_out_of_turn(folder):
+    ledger = Ledger(folder)
+    ledger.back_off(ledger.add(hit("aa", True, ("OpSConvert",))))
+    ledger.done("aa")
+    late = ledger.add(hit("aa", True, ("OpConvertSToF",)))
+    assert ledger.waiting([]) == []
+    ledger.insist(late)
+    ledger.insist(late)
+    assert ledger.waiting([]) == [(late, True)]
+    ledger.done("aa")
+    assert ledger.waiting([]) == []
 
 
 def test_a_rare_fault_waits_behind_a_common_one(folder):
