@@ -12,13 +12,18 @@ from spvfuzz.tools.base import Limits
 
 # An abort is left out, since all of a tool's errors may end in one routine that calls it.
 _FAULTS = ("SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL")
-_SETTINGS = ("debuginfod enabled off", "auto-load off", "width 0", "print frame-arguments none")
+# Without the system's debug files, the frames of its libraries go by the library.
+_SETTINGS = ("debuginfod enabled off", "debug-file-directory", "auto-load off", "width 0", "print frame-arguments none")
+_QUESTIONS = ("run", "print $_siginfo.si_code", "bt 24")
+# A code below 1 is of a signal that was sent, as by a wrapper that passes on how its child ended.
+_BY_THE_PROCESSOR = re.compile(r"^\$1 = [1-9]", re.MULTILINE)
 _FRAME = re.compile(r"^#\d+ +(?:0x(\w+) in )?(.*?) \([^()]*\)(?: (?:from|at) (?:.*/)?(.*))?$", re.MULTILINE)
 _ARGUMENTS = re.compile(r"<[^<>]*>|\((?!anonymous)[^()]*\)( const)?")
+_ACCESSOR = re.compile(r"\bstd::| in (libc\.so|libstdc|\S+\.(h|hpp|tcc):)")  # through which any fault may pass
 # One trap may serve every intrinsic that a tool does not know, but then the tool names it first.
 _INTRINSIC = re.compile(r"@llvm\.[su]?(\w+)")
-_SHOWN, _COMPARED = 8, 2  # frames
-_LEAST_SECONDS = 60
+_SHOWN, _COMPARED = 8, 3  # frames
+_SECONDS = 15
 
 
 def frames(log: str) -> list[str]:
@@ -30,28 +35,31 @@ def frames(log: str) -> list[str]:
             name, cut = _ARGUMENTS.subn("", name)
         if name == "??" and not file:  # a kernel, or a stack that was overwritten
             break
-        if not file.startswith("libc.so"):
-            found.append(" ".join(filter(None, (name, file and f"in {file}", address and f"at 0x...{address[-3:]}"))))
+        found.append(" ".join(filter(None, (name, file and f"in {file}", address and f"at 0x...{address[-3:]}"))))
     return found
 
 
 def _stack(commands: Sequence[str], files: Mapping[str, bytes], limits: Limits) -> list[str]:
     if not commands or not (gdb := shutil.which("gdb")):
         return []
-    settings = [word for setting in _SETTINGS for word in ("-iex", f"set {setting}")]
-    debugger = shlex.join([gdb, "-nx", "-batch", *settings, "-ex", "run", "-ex", f"bt {_SHOWN}", "--args", "env"])
+    words = [word for setting in _SETTINGS for word in ("-iex", f"set {setting}")]
+    words += [word for question in _QUESTIONS for word in ("-ex", question)]
+    debugger = shlex.join([gdb, "-nx", "-batch", *words, "--args", "env"])
     script = "\n".join([*commands[:-1], f"SHELL=/bin/sh {debugger} {commands[-1]}"])
     with scratch.folder() as folder:
         for name, data in files.items():
             (folder / name).write_bytes(data)
-        log = process.run(["/bin/sh", "-c", script], folder, limits).log
-    return frames(log.partition("received signal")[2])
+        said = process.run(["/bin/sh", "-c", script], folder, limits).log.partition("received signal")[2]
+    return frames(said) if _BY_THE_PROCESSOR.search(said) else []
 
 
 def located(filed: Filed, files: Mapping[str, bytes], limits: Limits) -> Filed:
     """The finding with its stack, if it is such a crash. `files` are those that its commands need."""
-    limits = replace(limits, seconds=max(limits.seconds, _LEAST_SECONDS))
-    if filed.symptom not in _FAULTS or len(stack := _stack(filed.commands, files, limits)) < _COMPARED:
+    if filed.symptom not in _FAULTS or not (stack := _stack(filed.commands, files, replace(limits, seconds=_SECONDS))):
         return filed
-    evidence = "\n  ".join([f"{filed.evidence}\nIts stack, by gdb:", *stack])
-    return replace(filed, evidence=evidence, place=(*stack[:_COMPARED], *_INTRINSIC.findall(filed.evidence)[:1]))
+    evidence = "\n  ".join([f"{filed.evidence}\nIts stack, by gdb:", *stack[:_SHOWN]])
+    telling = [at for at, frame in enumerate(stack) if not _ACCESSOR.search(frame)]
+    if len(telling) < _COMPARED:
+        return replace(filed, evidence=evidence)
+    place = filed.symptom, *stack[: telling[_COMPARED - 1] + 1], *_INTRINSIC.findall(filed.evidence)[:1]
+    return replace(filed, evidence=evidence, place=place)

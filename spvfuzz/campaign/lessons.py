@@ -9,6 +9,7 @@ from spvfuzz.cases.case import Case
 from spvfuzz.generate.cases import Generated
 from spvfuzz.generate.ingredients import by_body
 from spvfuzz.judge.check import RouteResult
+from spvfuzz.judge.finding import Kind
 from spvfuzz.judge.signatures import generalise
 from spvfuzz.reduce.tree.guided import wrong_part
 from spvfuzz.tools.tool import Flags, Tool
@@ -46,7 +47,8 @@ def lesson(generated: Generated, flags: Mapping[str, Flags], routes: Sequence[Ro
             share = min(1, len(inside) * len(bodies) / sum(map(len, bodies)))
         signature = each.finding.id if each.finding else generalise(_MANGLED.sub(r"\1", each.note))
         general = each.finding is None or each.finding.provisional
-        failures[tools[-1]] = Failure(tools[-1], signature, throughout, tuple(sorted(inside)), share, general)
+        wrong = each.status == Kind.WRONG_RESULT
+        failures[tools[-1]] = Failure(tools[-1], signature, throughout, tuple(sorted(inside)), share, general, wrong)
     passed -= failures.keys()
     counts = counted(throughout, bodies) if passed else b""
     return Lesson(tuple(sorted(passed)), tuple(failures.values()), counts, len(bodies))

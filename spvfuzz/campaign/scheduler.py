@@ -18,7 +18,6 @@ from spvfuzz.campaign.streams import Stream
 from spvfuzz.campaign.tasks import Batch, Checked, Origin
 from spvfuzz.errors import SetupError
 from spvfuzz.generate.features import FEATURES, Profile
-from spvfuzz.judge.finding import Kind
 from spvfuzz.kernel.tree import Dialect
 from spvfuzz.tools.driver import Driver, on_gpu
 
@@ -195,8 +194,8 @@ class Scheduler:
 
     def _learn(self, account: _Account, checked: Checked) -> set[str]:
         language = account.stream.language
-        wrong = sum(hit.kind == Kind.WRONG_RESULT for hit in checked.hits)
-        account.packing.observe(checked.lesson.bodies, len(checked.lesson.failures) > wrong, bool(wrong))
+        wrong = [failure.wrong for failure in checked.lesson.failures]
+        account.packing.observe(checked.lesson.bodies, stopped=not all(wrong), wrong=any(wrong))
         convictions = self._steering.observe(language, checked.lesson) if "features" in account.stream.adapt else []
         for failure, name in convictions:
             _log.info("for %s on %s, turning down `%s`, after %s", failure.tool, language, name, failure.signature)

@@ -43,6 +43,7 @@ class Failure:
     inside: tuple[str, ...]  # those of the code that may be at fault
     bodies: float  # how much code that is
     general: bool = False  # many faults may share the signature
+    wrong: bool = False  # the tool did its work, and only a value is off
 
 
 @dataclass(frozen=True)

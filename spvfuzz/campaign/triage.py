@@ -155,7 +155,7 @@ def triage(judge: Judge, recipe: Recipe, task: Triage) -> Iterator[Confirmed | R
             reduction, report = again, _report(judge, again, hit)
     if isinstance(report, Confirmed):
         filed = replace(report.finding, reduced_from=size(case), rate=reduction.rate)
-        if not on_gpu(map(judge.toolbox.get, filed.route.split(","))):  # where every launch has to be on record
+        if not on_gpu(map(judge.toolbox.get, parse_route(filed.route).specs)):  # where every launch has to be on record
             filed = backtrace.located(filed, report.files, judge.limits)
         report = replace(report, finding=filed, unfinished=not reduction.complete)
     yield report

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from spvfuzz.export.material import TRIALS, Fixture, Inexpressible, Material, one_line, unused
 from spvfuzz.judge.finding import Kind
-from spvfuzz.judge.reproduction import Command, Must
+from spvfuzz.judge.reproduction import MISCOMPILED, Command, Must
 from spvfuzz.judge.routes import REFERENCE
 from spvfuzz.tools import process, scratch
 from spvfuzz.tools.dartagnan import Dartagnan
@@ -198,7 +198,9 @@ def write(material: Material, local: bool = True) -> Fixture:
     if finding.tool == REFERENCE:
         raise Inexpressible("the first suspect is spvfuzz's own reference")
     if material.script.gap:
-        raise Inexpressible(f"{material.script.gap} (`spvfuzz reduce` may help)")
+        raise Inexpressible(
+            material.script.gap + " (`spvfuzz reduce` may help)" * (material.finding.kind in MISCOMPILED)
+        )
     if finding.kind is not Kind.HANG and finding.symptom != "out of memory":
         for _ in range(TRIALS):
             if (ended := _try(material)).ending == "exit 1":

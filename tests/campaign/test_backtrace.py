@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from spvfuzz.campaign import store
-from spvfuzz.campaign.backtrace import frames
+from spvfuzz.campaign.backtrace import frames, located
 from spvfuzz.campaign.ledger import Ledger
 from spvfuzz.campaign.tasks import Hit, Origin, Triage
 from spvfuzz.campaign.triage import triage
@@ -15,6 +15,7 @@ from spvfuzz.cases import files
 from spvfuzz.judge.check import Judge
 from spvfuzz.judge.routes import parse_route
 from spvfuzz.reduce.recipe import Recipe
+from spvfuzz.tools.base import Limits
 
 REGRESSIONS = Path(__file__).parents[2] / "corpora" / "regressions"
 
@@ -40,6 +41,14 @@ def test_crashes_are_one_finding_if_their_stacks_start_alike(toolbox, tmp_path):
         assert [bool(ledger.file(ledger.add(hit), report)) for hit, report in entries] == [True, False, True]
 
 
+@pytest.mark.skipif(not shutil.which("gdb"), reason="needs gdb")
+def test_a_wrapper_that_passes_the_signal_on_gives_no_place(toolbox):
+    report = looked_into(toolbox, "loop-fusion-null-condition")[1]
+    *before, last = report.finding.commands
+    wrapped = replace(report.finding, commands=(*before, f"timeout 60 {last}"), place=())
+    assert report.finding.place and located(wrapped, report.files, Limits()) == wrapped
+
+
 def test_without_gdb_a_crash_is_reported_all_the_same(toolbox, monkeypatch):
     monkeypatch.setattr(shutil, "which", lambda *_, **__: None)
     filed = looked_into(toolbox, "loop-fusion-null-condition")[1].finding
@@ -54,6 +63,7 @@ def test_frames_lose_what_differs_between_runs():
 #4  0x0000000000000020 in ?? ()
 #5  0x00007fffee17b111 in ?? () from /lib/libdriver.so"""
     assert frames(log) == [
+        "memcpy in libc.so.6 at 0x...b2c",
         "a::Tree::f in libLLVM.so.19.1 at 0x...f38",
         "(anonymous namespace)::g in g.cpp:12",
         "?? in libdriver.so at 0x...6b9",

@@ -24,7 +24,8 @@ ROWS = [
         "keep",
         "#define M(x) x\nstruct q {\nint f() { for (i = 0; i < 2; i++) M(keep->s[i]); }",
     ),
-    ("macro-parameters", "#define M(x, y) y\nint a = M(1, keep);", "keep", "#define M(y) y\nint a = M(keep);"),
+    ("macro-parameters", "#define M(x, y, z) z\nint a = M(1, 2, keep);", "keep", "#define M(z) z\nint a = M(keep);"),
+    ("macro-parameters", "#define M(x, ...) 1\nint a = M(keep);", "keep", "#define M(x, ...) 1\nint a = M(keep);"),
     (
         "unused",
         "typedef uint4 t; struct s { t x; }; int f(struct s *p) { return 1; } kernel void keep() { int v; }",

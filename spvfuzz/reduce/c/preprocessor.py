@@ -137,10 +137,13 @@ def macro_parameters(editor: Editor) -> Iterator[Edit]:
     for macro in editor.named("macro"):
         if len(macro.spans) > 1 or not _takes_arguments(editor, definition := macro.spans[0]):
             continue
-        lists = [_arguments(editor, at + 1) for at in (definition.start + 2, *macro.uses)]
-        body = editor.tokens[editor.closers.get(definition.start + 3, 0) + 1 : definition.stop]
-        for position, param in enumerate(lists[0] if len(lists[0]) > 1 else ()):
-            if editor.token(param.start).isidentifier() and editor.token(param.start) not in body:
-                items = [items[position] for items in lists if position < len(items)]
-                spans = [range(item.start - bool(position), item.stop + (not position)) for item in items]
-                yield Edit((macro, position), list(map(Splice, spans)))
+        params, *calls = (_arguments(editor, at + 1) for at in (definition.start + 2, *macro.uses))
+        if not params or any(len(param) != 1 or not editor.tokens[param.start].isidentifier() for param in params):
+            continue  # it has none, or takes any number
+        body = editor.tokens[params[-1].stop + 1 : definition.stop]
+        unused = [editor.tokens[param.start] not in body for param in params]
+        stays = unused.index(False) if False in unused else 0  # those before it take the comma that follows them
+        for position in (position for position, idle in enumerate(unused) if idle and position != stays):
+            items = [items[position] for items in (params, *calls) if len(items) == len(params)]
+            spans = [range(item.start - (position > stays), item.stop + (position < stays)) for item in items]
+            yield Edit((macro, position), list(map(Splice, spans)))
