@@ -1,12 +1,12 @@
 """Test bodies a CPU second, and how cost grows with cores and with size.
 
     python benchmarks/throughput.py routes [--seconds 60] [LANGUAGE:ROUTE ...]
-    python benchmarks/throughput.py cores [--cases 1000] [LANGUAGE:ROUTE]
+    python benchmarks/throughput.py cores [--seconds 60] [LANGUAGE:ROUTE]
     python benchmarks/throughput.py sizes
 
 `routes` sets a campaign against one fresh process a test. All of the campaign's CPU counts, but it leaves its findings
-unconfirmed. A fresh test is one body, and only its tools' CPU counts. `cores` checks the same cases with one job and
-with two, and needs a quiet machine.
+unconfirmed. A fresh test is one body, and only its tools' CPU counts. `cores` runs a campaign with one job, and then
+for half as long with two, so that both get as far in steering. It needs a quiet machine.
 """
 
 import argparse
@@ -73,7 +73,7 @@ def cores(_: Judge, options: argparse.Namespace) -> None:
     for jobs in (1, 2):
         with tempfile.TemporaryDirectory() as scratch:
             words = [_campaign_file((options.streams or STREAMS)[0], Path(scratch)), "--out", f"{scratch}/out"]
-            words += ["--cases", str(options.cases), "--seed", str(options.seed), "--jobs", str(jobs)]
+            words += ["--time", f"{options.seconds / jobs}s", "--seed", str(options.seed), "--jobs", str(jobs)]
             command = [sys.executable, "-m", "spvfuzz", "fuzz", *words, "--no-reduce", "--json"]
             summary = json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout)
         rates.append(summary["cases"] / summary["seconds"])
@@ -113,7 +113,6 @@ def main() -> None:
     parser.add_argument("mode", choices=modes)
     parser.add_argument("streams", nargs="*", metavar="LANGUAGE:ROUTE")
     parser.add_argument("--seconds", type=float, default=60, help="of CPU, for each campaign")
-    parser.add_argument("--cases", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_intermixed_args()
     gc.set_threshold(300_000, 10, 10)  # as the command line does

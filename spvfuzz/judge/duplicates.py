@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 
-from spvfuzz.errors import SpvfuzzError
+from spvfuzz.errors import SpvfuzzError, UnsupportedError
 from spvfuzz.judge import operations
 from spvfuzz.judge.check import Judge
 from spvfuzz.judge.finding import Finding, Kind
+from spvfuzz.judge.oracle import Oracle
 from spvfuzz.judge.routes import bare, form_of, parse_route
 from spvfuzz.judge.signatures import names_a_place
+from spvfuzz.judge.stage import Stage
 from spvfuzz.judge.standing import VALIDATOR
 from spvfuzz.judge.walk import Walk
-from spvfuzz.spirv.module import Module
-from spvfuzz.tools.base import Form, Job
+from spvfuzz.spirv.module import NO_ID, Inst, Module
+from spvfuzz.tools.base import Artifact, Form, Job
 
 _FOLDER = "--simplify-instructions"
 # Passes of spirv-opt that run the same code, so that a fault of one is a fault of the others.
@@ -23,16 +26,20 @@ _SAME_CODE = {
     "--eliminate-local-multi-store": "--ssa-rewrite",
 }
 _ONLOOKERS = 2  # operations that a case may keep only so that the faulty one's result is used
-# The validator ends a complaint with the opcode. One routine mostly writes its signed and unsigned forms alike.
-# A tool that does not know one of the intrinsics that its own LLVM makes has fallen behind on several.
-# It has one complaint for a member that is inserted, and another for one that is extracted; and one for each kind of
-# number that is converted to its own type. A stray merge instruction gets one of three, by where it has landed.
-_SIBLINGS = re.compile(
-    r"(?<=: )(?:[SU](?=[A-Z])|(?:Any|All)$)|(?<=function: llvm\.).*"
-    r"|^(?:The Object|Result)(?= type .* from indexing)|(?<=indexing into the )[Cc]|(?<=\[OpConstant)\w+"
-    r"|(?<=^Expected ).* different (bit width )?from .*Result Type: \wConvert$"
-    r"|^(Block ID is already a merge block|Merge Block and Continue Target must|OpLoopMerge must immediately).*"
+# The parts in which complaints about one fault may differ.
+_VARIANTS = (
+    r"(?<=: )(?:[SU](?=[A-Z])|(?:Any|All)$)",  # one routine mostly writes an opcode's signed and unsigned forms alike
+    r"(?<=function: llvm\.).*",  # a tool that lacks one of its own LLVM's intrinsics has fallen behind on several
+    r"^(?:The Object|Result)(?= type .* from indexing)|(?<=indexing into the )[Cc]",  # inserted, or extracted
+    r"(?<=\[OpConstant)\w+",
+    r"(?<=^Expected ).* different (bit width )?from .*Result Type: \wConvert$",  # a number converted to its own type
+    r"(?<= = G_)(SEXT|ZEXT|ANYEXT|TRUNC)\b",  # one rule says which casts of integers are legal
+    # Wherever a stray merge instruction has landed.
+    r"^(Block ID is already a merge block|Merge Block and Continue Target must|OpLoopMerge must immediately).*",
 )
+_SIBLINGS = re.compile("|".join(_VARIANTS))
+# Those that compute, without their types and their direction.
+_INTRINSIC = re.compile(r"call .*@(llvm\.(?!lifetime|mem|assume|dbg|experimental|spv)[a-z_.]+?)[lr]?\.[a-z]+\d")
 _LIKE_A_BUILT_IN = re.compile(
     r"\b(convert_|atomic_|get_|vload|vstore|work_group_|sub_group_|read_image|write_image|native_)\w*(?=\([^(){};]*\)\s*\{)"
 )
@@ -41,16 +48,33 @@ _CONSTANT_CONVERSION = re.compile(r"Op\w*Convert\w*\(constant\)")
 _LANGUAGE = re.compile(r"(?<= through) in .*")  # the languages of one front end share its checks of types
 
 
+def _last_input(walk: Walk) -> tuple[list[Stage], Artifact | None]:
+    """The stages of the case's route, and what the last of them is given."""
+    case = walk.case
+    tools = walk.toolbox.chain(parse_route(str(case.route)).specs, form_of(case)) or ()
+    stages = [(tool, case.flags.get(tool.name, ())) for tool in tools]
+    return stages, walk.follow(stages[:-1], heading_for=tools[-1].name).artifact if tools else None
+
+
+def _intrinsics(judge: Judge, finding: Finding) -> tuple[str, ...]:
+    """Of the faulty stage's input, if that is IR. The reader spells each out in operations that go by its type."""
+    stages, given = _last_input(Walk(judge.toolbox, judge.limits, Oracle(finding.case, "unsupported")))
+    with suppress(UnsupportedError):
+        if given and given.form is Form.LLVM and stages[1:]:
+            return tuple(sorted(set(_INTRINSIC.findall(judge.toolbox.llvm_text(given, stages[-2][0], judge.limits)))))
+    return ()
+
+
 def _suspect_operations(judge: Judge, finding: Finding) -> Collection[str]:
     """Those of the faulty stage's own input, so that the way there plays no part; and if it can be seen which of them
     the stage touched, only those, since in a minimal case the fault is there."""
-    case, oracle = finding.case, judge.consult(finding.case)
-    walk = Walk(judge.toolbox, judge.limits, oracle)
-    tools = judge.toolbox.chain(parse_route(str(case.route)).specs, form_of(case))
-    if not tools or oracle.module is None:
-        return operations.counted(oracle.module) if oracle.module else ()
-    *earlier, (tool, flags) = [(tool, case.flags.get(tool.name, ())) for tool in tools]
-    given, module = walk.follow(earlier, heading_for=tool.name).artifact, oracle.module
+    oracle = judge.consult(finding.case)
+    if (module := oracle.module) is None:
+        return ()
+    stages, given = _last_input(walk := Walk(judge.toolbox, judge.limits, oracle))
+    if not stages:
+        return operations.counted(module)
+    *earlier, (tool, flags) = stages
     try:
         if given and earlier:
             module = walk.module_of(given, earlier[-1][0])
@@ -82,13 +106,32 @@ def _mistakes_a_name(judge: Judge, finding: Finding) -> bool:
     return not judge.reproduces(finding, renamed)
 
 
+def _needs_a_name(judge: Judge, finding: Finding) -> bool:
+    """Whether the fault goes once every function of the module has a name."""
+    module = finding.case.program
+    if not isinstance(module, Module) or finding.tool == VALIDATOR:
+        return False
+    functions = [inst.result for inst in module.insts if inst.op == "OpFunction"]
+    named = {inst.args[0] for inst in module.insts if inst.op == "OpName"}
+    if len(functions) < 2 or not (unnamed := [id for id in functions if id not in named]):
+        return False
+    at = next(at for at, inst in enumerate(module.insts) if "Decorat" in inst.op or inst.op.startswith("OpType"))
+    names = (Inst("OpName", NO_ID, NO_ID, (id, f"function{id}")) for id in unnamed)
+    edited = replace(module, insts=(*module.insts[:at], *names, *module.insts[at:]))
+    return not judge.reproduces(finding, replace(finding.case, program=edited))
+
+
 def refine(judge: Judge, finding: Finding) -> Finding:
     """A reduced finding with what is left of its case noted. If its signature was provisional, that joins it."""
-    if isinstance(finding.case.program, Module) and finding.tool != VALIDATOR:  # its faults go by the rule
+    if _needs_a_name(judge, finding):
+        finding = replace(finding, constructs=("a function without a name",))
+    elif isinstance(finding.case.program, Module) and finding.tool != VALIDATOR:  # its faults go by the rule
         constructs = {f"{name}({shapes})" for name, shapes in operations.work(finding.case.program)}
         finding = replace(finding, constructs=tuple(sorted(constructs)))
     elif _mistakes_a_name(judge, finding):
         finding = replace(finding, constructs=("a function named like a built-in",))
+    elif finding.kind is Kind.WRONG_RESULT:
+        finding = replace(finding, constructs=_intrinsics(judge, finding))
     if not finding.provisional:
         return finding
     return replace(finding, operations=tuple(sorted(_suspect_operations(judge, finding))))
@@ -139,6 +182,8 @@ def same_fault(a: Finding, b: Finding) -> bool:
         return False
     if _same_rarity(a, b) or _constant_conversions(a, b):
         return True
+    if a.kind is b.kind is Kind.WRONG_RESULT and a.constructs == b.constructs and "llvm." in "".join(a.constructs):
+        return a.culprit == b.culprit
     if a.culprit != b.culprit:
         a, b = (replace(finding, culprit=_SAME_CODE.get(finding.culprit, finding.culprit)) for finding in (a, b))
         if a.kind is Kind.CRASH and a.culprit == b.culprit and not names_a_place(a.symptom):

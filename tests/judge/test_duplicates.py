@@ -1,11 +1,15 @@
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
+from spvfuzz.cases import files
 from spvfuzz.cases.case import Case, Language
-from spvfuzz.judge.duplicates import same_fault
+from spvfuzz.judge.check import Judge
+from spvfuzz.judge.duplicates import refine, same_fault
 from spvfuzz.judge.finding import Finding, Kind
 from spvfuzz.judge.operations import counted, first_changed
+from spvfuzz.judge.routes import parse_route
 from spvfuzz.llvm.reader import read
 from spvfuzz.spirv.text import parse
 
@@ -184,3 +188,36 @@ OpFunctionEnd
 )
 def test_the_first_change_is_named_and_not_what_depends_on_it(old, new, changed):
     assert first_changed(parse(MODULE), parse(MODULE.replace(old, new))) == changed
+
+
+def test_casts_of_integers_that_llc_cannot_legalise_are_one_fault():
+    sext = Finding(Kind.CRASH, "llc", "1", "LLVM ERROR: unable to legalize instruction: ID = G_SEXT ID", "", CASE)
+    assert same_fault(sext, replace(sext, symptom=sext.symptom.replace("SEXT", "TRUNC")))
+    assert not same_fault(sext, replace(sext, symptom=sext.symptom.replace("SEXT", "PHI")))
+
+
+def refined(toolbox, case):
+    judge = Judge(toolbox)
+    (finding,) = judge.check(case, [parse_route(case.route, case.flags)]).findings
+    return refine(judge, finding)
+
+
+def test_wrong_results_of_one_intrinsic_are_one_fault_at_any_width(toolbox):
+    def overflow(type):
+        source = f"""/*!\n[test]\nkernel_name: k\nglobal_size: 1 0 0\narg_in: 0 buffer {type}[2] 6 3\n!*/
+            kernel void k(global {type} *a) {{ a[0] = a[0] * a[1] / a[0] != a[1]; }}"""
+        case = files.parse(source, Language.OPENCL_C)
+        return refined(toolbox, replace(case, route="clang,llvm-spirv", flags={"clang": ("-O2",)}))
+
+    narrow, wide = overflow("uint"), overflow("ulong")
+    assert narrow.operations != wide.operations and narrow.constructs == ("llvm.umul.with.overflow",)
+    assert same_fault(narrow, wide) and not same_fault(narrow, replace(wide, constructs=("llvm.fsh",)))
+
+
+@pytest.mark.parametrize(
+    ("name", "cured"),
+    [("llc-unnamed-functions-share-signature", True), ("spirv-opt-loop-passes-declaration-crash", False)],
+)
+def test_a_fault_that_naming_the_functions_cures_is_known_by_that(toolbox, name, cured):
+    case = files.load(Path(__file__).parents[2] / "corpora" / "regressions" / f"{name}.spvasm")
+    assert (refined(toolbox, case).constructs == ("a function without a name",)) == cured
