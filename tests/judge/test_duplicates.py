@@ -74,6 +74,18 @@ def test_the_validator_s_complaints_of_sibling_opcodes_are_one_fault():
     assert not same_fault(invalid, replace(invalid, symptom="Expected another width: Select"))
 
 
+@pytest.mark.parametrize(
+    ("words", "one", "sibling", "other"),
+    [
+        ("Expected both operands to have the same component bit width: {}", "IEqual", "SLessThan", "Dot"),
+        ("Expected the same bit width as Result Type: {} operand index N", "BitwiseAnd", "BitwiseOr", "IAdd"),
+    ],
+)
+def test_operands_of_the_wrong_width_are_one_fault_in_a_family_of_opcodes(words, one, sibling, other):
+    first = Finding(Kind.INVALID_OUTPUT, "llc", "1", words.format(one), "", CASE)
+    assert [same_fault(first, replace(first, symptom=words.format(op))) for op in (sibling, other)] == [True, False]
+
+
 def test_a_member_that_is_inserted_or_extracted_with_the_wrong_type_is_one_fault():
     words = "{} type (OpTypePointer) does not match the type that results from indexing into the {} (OpTypePointer)"
     inserted = Finding(Kind.INVALID_OUTPUT, "llc", "1", words.format("The Object", "Composite"), "", CASE)
