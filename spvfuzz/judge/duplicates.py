@@ -28,8 +28,8 @@ _SAME_CODE = {
 _ONLOOKERS = 2  # operations that a case may keep only so that the faulty one's result is used
 # The parts in which complaints about one fault may differ.
 _VARIANTS = (
-    r"(?<=: )(?:[SU](?=[A-Z])|(?:Any|All)$)",  # one routine mostly writes an opcode's signed and unsigned forms alike
     r"(?<=bit width: )\w+(Equal|Than)$|(?<=: Bitwise)(And|Or|Xor)\b",  # comparisons, and the operations on bits
+    r"(?<=: )(?:[SU](?=[A-Z])|(?:Any|All)$)",  # one routine mostly writes an opcode's signed and unsigned forms alike
     r"(?<=function: llvm\.).*",  # a tool that lacks one of its own LLVM's intrinsics has fallen behind on several
     r"^(?:The Object|Result)(?= type .* from indexing)|(?<=indexing into the )[Cc]",  # inserted, or extracted
     r"(?<=\[OpConstant)\w+",
