@@ -9,7 +9,7 @@ from spvfuzz.reference.machine import Machine, StopError
 from spvfuzz.reference.memory import WILD, Object, Pointer
 from spvfuzz.reference.options import Origin
 from spvfuzz.reference.races import READ, WRITE, Access
-from spvfuzz.reference.value import PADDING, SITE, UNDEFINED, Value, choose, move, tall
+from spvfuzz.reference.value import PADDING, SITE, UNDEFINED, Value, choose, move, softened, tall
 from spvfuzz.spirv.module import Inst
 from spvfuzz.spirv.types import Type
 
@@ -141,7 +141,13 @@ def _held(pointer: Value, type: Type) -> Object | None:
 def load(m: Machine, inst: Inst, pointer: Value, type: Type, align: int | None = None) -> Value:
     if (target := _held(pointer, type)) and (value := target.held):
         return value if value.cause is None or m.active(value.cause != 0) else Value(value.data)
-    return from_bytes(load_bytes(m, inst, pointer, stored_size(type), align or natural(m, type)), type)
+    return reinterpret(m, load_bytes(m, inst, pointer, stored_size(type), align or natural(m, type)), type)
+
+
+def reinterpret(m: Machine, raw: Value, type: Type) -> Value:
+    """Compilers move whole structs, padding and all, as integers."""
+    packed = raw.cause is not None and m.options.is_output and not type.is_aggregate and type.scalar.kind == "int"
+    return from_bytes(softened(raw, raw) if packed else raw, type)
 
 
 def store(m: Machine, inst: Inst, pointer: Value, value: Value, type: Type, align: int | None = None) -> None:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from spvfuzz.errors import UnsupportedError
-from spvfuzz.reference.encoding import address, as_bits, as_float, from_bytes, pointer_at, to_bytes
+from spvfuzz.reference.access import reinterpret
+from spvfuzz.reference.encoding import address, as_bits, as_float, pointer_at, to_bytes
 from spvfuzz.reference.floats import finish
 from spvfuzz.reference.integers import limits, signed, unsigned
 from spvfuzz.reference.intervals import bounds
@@ -111,7 +112,7 @@ def _bitcast(m: Machine, inst: Inst) -> Value:
         return a
     if source.width != 8 * source.scalar.size or type.width != 8 * type.scalar.size:
         return _bit_string(a, source, type)
-    result = from_bytes(to_bytes(a, source), type)
+    result = reinterpret(m, to_bytes(a, source), type)
     if m.is_shader and "float" in (source.scalar.kind, type.scalar.kind):  # no infinity or subnormal need survive
         floats = (a if source.scalar.kind == "float" else result).data
         odd = ~np.isfinite(floats) | ((abs(floats) < np.finfo(floats.dtype).smallest_normal) & (floats != 0))

@@ -22,6 +22,7 @@ from spvfuzz.reference.value import (
     ones,
     shadow,
     shadowed,
+    softened,
     unknown,
 )
 from spvfuzz.spirv.module import Inst
@@ -202,6 +203,8 @@ def bitwise(m: Machine, operation: Callable[[Any, Any], Any], a: Value, b: Value
     data = operation(a.data, b.data)
     if a.cause is None and b.cause is None:
         return Value(data)
+    if m.options.is_output:
+        a, b = softened(a, b), softened(b, a)
     (cause_a, bits_a), (cause_b, bits_b) = unknown(a), unknown(b)
     bits = bits_a | bits_b
     if operation is operator.and_:

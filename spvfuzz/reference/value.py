@@ -108,6 +108,16 @@ def mark(value: Value, where: Any, cause: int, bits: Any = None) -> Value:
     )
 
 
+def softened(value: Value, beside: Value) -> Value:
+    """For parts of a tool's output that are about to share one integer, and so one cause. Beside inexact bits the
+    undefined ones become unspecified, or the inexact ones would count as undefined once they are taken out again."""
+    if value.cause is None or beside.cause is None:
+        return value
+    inexact = ((beside.cause >= ADDRESS) & (beside.cause < PADDING)).any(axis=1, keepdims=True)
+    soft = inexact & (value.cause >= PADDING) & (value.cause < POISON)
+    return shadowed(value.data, np.where(soft, value.cause & SITE | UNSPECIFIED, value.cause), value.bits)
+
+
 def derive(data: np.ndarray, *operands: Value, across: bool = False) -> Value:
     """A result of which nothing is known wherever something is unknown of an operand.
 

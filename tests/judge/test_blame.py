@@ -98,6 +98,19 @@ def test_a_tool_that_misbehaves(tmp_path, misdeed, kind):
     assert blame(result) == [(kind, "spirv-opt")]
 
 
+@pytest.mark.parametrize("member", ["NAN", "sin((half)in[0])"])
+@pytest.mark.parametrize("use", ["out[0] = a[0].h;", "if (isnan(a[0].h * 0 + NAN)) out[0] = a[0].h;"])
+def test_an_inexact_member_that_is_moved_with_its_padding_stays_defined(judge, member, use):
+    source = f"""/*!\n[test]\nkernel_name: k\nglobal_size: 1 0 0
+        arg_in: 0 buffer uint[1] 1\narg_in: 1 buffer half[1] 0\n!*/
+        #pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        typedef struct {{ uint u; half h; }} S;
+        kernel void k(global uint *in, global half *out) {{
+            S a[2] = {{{{0}}, {{7, {member}}}}}; a[0] = a[in[0]]; {use} }}"""
+    result = check(judge, files.parse(source, Language.OPENCL_C), "clang@19", flags=O2)
+    assert result.reference.status == "ok" and not result.findings
+
+
 def test_invalid_input_blames_nobody(judge):
     result = check(judge, arithmetic("%r = OpFAdd %t %a %b"), "spirv-opt", "pocl")
     assert (result.verdict, result.reference.status, result.findings) == ("inconclusive", "invalid", ())
