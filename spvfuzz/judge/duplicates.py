@@ -44,6 +44,8 @@ _INTRINSIC = re.compile(r"call .*@(llvm\.(?!lifetime|mem|assume|dbg|experimental
 _LIKE_A_BUILT_IN = re.compile(
     r"\b(convert_|atomic_|get_|vload|vstore|work_group_|sub_group_|read_image|write_image|native_)\w*(?=\([^(){};]*\)\s*\{)"
 )
+_AFTER_NAMES = re.compile(r"Op(ModuleProcessed|\w*Decorat|(No)?Line|Type)")  # in a module
+_LOOKS = 4  # or a flaky fault would seem cured
 _MISTRANSLATIONS = (Kind.WRONG_RESULT, Kind.INVALID_OUTPUT, Kind.FALSE_REJECT)
 _CONSTANT_CONVERSION = re.compile(r"Op\w*Convert\w*\(constant\)")
 _LANGUAGE = re.compile(r"(?<= through) in .*")  # the languages of one front end share its checks of types
@@ -116,10 +118,10 @@ def _needs_a_name(judge: Judge, finding: Finding) -> bool:
     named = {inst.args[0] for inst in module.insts if inst.op == "OpName"}
     if len(functions) < 2 or not (unnamed := [id for id in functions if id not in named]):
         return False
-    at = next(at for at, inst in enumerate(module.insts) if "Decorat" in inst.op or inst.op.startswith("OpType"))
+    at = next(at for at, inst in enumerate(module.insts) if _AFTER_NAMES.match(inst.op))
     names = (Inst("OpName", NO_ID, NO_ID, (id, f"function{id}")) for id in unnamed)
-    edited = replace(module, insts=(*module.insts[:at], *names, *module.insts[at:]))
-    return not judge.reproduces(finding, replace(finding.case, program=edited))
+    edited = replace(finding.case, program=replace(module, insts=(*module.insts[:at], *names, *module.insts[at:])))
+    return not any(judge.reproduces(finding, edited) for _ in range(_LOOKS))
 
 
 def refine(judge: Judge, finding: Finding) -> Finding:
