@@ -15,6 +15,7 @@ from spvfuzz.judge.signatures import names_a_place
 from spvfuzz.judge.stage import Stage
 from spvfuzz.judge.standing import VALIDATOR
 from spvfuzz.judge.walk import Walk
+from spvfuzz.spirv.builder import section
 from spvfuzz.spirv.module import NO_ID, Inst, Module
 from spvfuzz.tools.base import Artifact, Form, Job
 
@@ -44,7 +45,6 @@ _INTRINSIC = re.compile(r"call .*@(llvm\.(?!lifetime|mem|assume|dbg|experimental
 _LIKE_A_BUILT_IN = re.compile(
     r"\b(convert_|atomic_|get_|vload|vstore|work_group_|sub_group_|read_image|write_image|native_)\w*(?=\([^(){};]*\)\s*\{)"
 )
-_AFTER_NAMES = re.compile(r"Op(ModuleProcessed|\w*Decorat|(No)?Line|Type)")  # in a module
 _LOOKS = 4  # or a flaky fault would seem cured
 _MISTRANSLATIONS = (Kind.WRONG_RESULT, Kind.INVALID_OUTPUT, Kind.FALSE_REJECT)
 _CONSTANT_CONVERSION = re.compile(r"Op\w*Convert\w*\(constant\)")
@@ -114,13 +114,12 @@ def _needs_a_name(judge: Judge, finding: Finding) -> bool:
     module = finding.case.program
     if not isinstance(module, Module) or finding.tool == VALIDATOR:
         return False
-    functions = [inst.result for inst in module.insts if inst.op == "OpFunction"]
-    named = {inst.args[0] for inst in module.insts if inst.op == "OpName"}
-    if len(functions) < 2 or not (unnamed := [id for id in functions if id not in named]):
+    named = {inst.args[0] for inst in module.all("OpName")}
+    if len(module.functions) < 2 or not (unnamed := [id for id in module.functions if id not in named]):
         return False
-    at = next(at for at, inst in enumerate(module.insts) if _AFTER_NAMES.match(inst.op))
+    at = next(at for at, inst in enumerate(module.insts) if section(inst.op) > section("OpName"))
     names = (Inst("OpName", NO_ID, NO_ID, (id, f"function{id}")) for id in unnamed)
-    edited = replace(finding.case, program=replace(module, insts=(*module.insts[:at], *names, *module.insts[at:])))
+    edited = replace(finding.case, program=module.with_insts((*module.insts[:at], *names, *module.insts[at:])))
     return not any(judge.reproduces(finding, edited) for _ in range(_LOOKS))
 
 
