@@ -29,7 +29,6 @@ from spvfuzz.kernel.tree import (
 from spvfuzz.kernel.types import BOOL, INT, UINT, Array, Num, Pointer, Space, Struct, Type, from_bits, size
 
 _PREFIXES = {Array: "a", Struct: "s", Pointer: "p"}
-_BUDGET = 12  # productions a body; with its temporaries and outputs that makes 20 statements or more
 _RISKS = 2  # each unguarded operation costs some work-items their inputs
 _PATIENCE = 60  # statements of a body that may be taken back; some ingredients cannot be done without
 _LOCAL_MEMORY = 16 << 10  # bytes: what Vulkan promises
@@ -93,7 +92,7 @@ class Context:
         """A body keeps mostly to a few types, so that its results feed one another."""
         choices, menu = self.choices, self.menu
         self.scope = Scope(in_kernel=True, uniform=True)
-        self.budget, self.patience = _BUDGET, _PATIENCE
+        self.budget, self.patience = 0, _PATIENCE  # the first counts the productions that are left
         self.structs: list[Struct] = []
         self.functions: list[Function] = []
         plain = [type for type in menu.scalars if not type.is_bit_int]

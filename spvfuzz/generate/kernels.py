@@ -11,12 +11,14 @@ from spvfuzz.generate.context import Context
 from spvfuzz.generate.features import Profile, choose
 from spvfuzz.generate.outputs import observe_last_values
 from spvfuzz.generate.productions import allowed_by, attempt, statements
-from spvfuzz.kernel.tree import Block, Dialect, Grid, Kernel
+from spvfuzz.kernel.tree import Block, Dialect, Grid, Kernel, Stmt
 from spvfuzz.kernel.types import VOID
 from spvfuzz.kernel.walk import statements as walk_statements
 
 MIN_ITEMS = 64
 MIN_STATEMENTS = 20
+# Productions a body. A short one has about MIN_STATEMENTS; a long one has twice that, and room to nest.
+_SHORT, _LONG, _LONG_EVERY = 4, 12, 8
 # The first side is even, so that work-items 2n and 2n + 1 are in one group.
 _LOCAL_SIZES = (
     ((16,), (8,), (32,), (4,), (64,), (6,), (2,), (10,)),
@@ -39,7 +41,7 @@ def draft(choices: Choices, dialect: Dialect, bodies: int, features: Collection[
     blocks, risky = [], []
     for number in range(bodies):
         risks = context.risks
-        blocks.append(_body(context, is_last=number == bodies - 1))
+        blocks.append(_body(context, _SHORT if number % _LONG_EVERY else _LONG, is_last=number == bodies - 1))
         risky += [number] * (context.risks < risks)
     kernel = Kernel(target, context.grid, tuple(context.definitions), tuple(blocks), context.inputs)
     return Draft(kernel, chosen, tuple(risky))
@@ -55,23 +57,25 @@ def _grid(choices: Choices, features: frozenset[str], profile: Profile) -> Grid:
     return Grid(tuple(side * count for side, count in zip(local, groups, strict=True)), local, offset)
 
 
-def _body(context: Context, is_last: bool) -> Block:
+def _body(context: Context, budget: int, is_last: bool) -> Block:
     context.begin_body()
-    scope = context.scope
+    scope, context.budget = context.scope, budget
     while not attempt(context, computing.compute):
         pass
-    while context.budget > 0 or _count(context) < MIN_STATEMENTS:
-        # Returning from the kernel skips all that follows, so only the end of the last body may.
-        if is_last and context.budget == 3 and "early-return" in context.features:
-            scope.uniform, scope.result = False, VOID
-        statements(context, 1)
-    for var in scope.variables + scope.everywhere:
-        attempt(context, partial(observe_last_values, variables=[var]))
-    return Block((*scope.prologue, *scope.stmts))
+    while True:
+        while context.budget > 0 or _is_short(context, sum(var.name in context.unread for var in scope.variables)):
+            # Returning from the kernel skips all that follows, so only the end of the last body may.
+            if is_last and context.budget == 3 and "early-return" in context.features:
+                scope.uniform, scope.result = False, VOID
+            statements(context, 1)
+        for var in scope.variables + scope.everywhere:
+            attempt(context, partial(observe_last_values, variables=[var]))
+        if not _is_short(context, 0):
+            return Block((*scope.prologue, *scope.stmts))
 
 
-def _count(context: Context) -> int:
-    stmts = context.scope.prologue + context.scope.stmts
-    if len(stmts) >= MIN_STATEMENTS:
-        return len(stmts)
-    return sum(not isinstance(stmt, Block) for stmt in walk_statements(Block(tuple(stmts))))
+def _is_short(context: Context, to_come: int) -> bool:
+    stmts, least = context.scope.prologue + context.scope.stmts, MIN_STATEMENTS - to_come
+    if len(stmts) >= least:
+        return False
+    return sum(isinstance(one, Stmt) and type(one) is not Block for one in walk_statements(Block(tuple(stmts)))) < least
