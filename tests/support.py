@@ -10,6 +10,7 @@ from spvfuzz.cases.case import Arg, Launch
 from spvfuzz.spirv import text
 from spvfuzz.toolchain.find import find
 
+REGRESSIONS = Path(__file__).parents[1] / "corpora" / "regressions"
 KNOWN_BUGS = Path(__file__).parent / "known-bugs"
 
 

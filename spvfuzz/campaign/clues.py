@@ -11,18 +11,25 @@ from spvfuzz.judge import operations
 from spvfuzz.judge.finding import Finding
 from spvfuzz.kernel.layout import Layout
 from spvfuzz.kernel.to_spirv.module import print_spirv
+from spvfuzz.kernel.tree import Kernel
 from spvfuzz.reduce.tree.guided import wrong_part
 from spvfuzz.spirv.module import Module
 
 Triggers = Sequence[tuple[str, Sequence[str]]]  # each with its finding's id
 
 
-def involved(finding: Finding, generated: Generated | None, module: Module | None) -> tuple[str, ...]:
+def slice_of(finding: Finding, generated: Generated | None) -> Kernel | None:
+    """The code that computes the first wrong output."""
+    part = wrong_part(generated.kernel, finding) if generated else None
+    return part[1] if part else None
+
+
+def involved(finding: Finding, slice: Kernel | None, module: Module | None) -> tuple[str, ...]:
     """The operations that a wrong output is computed from, or else all that the case has."""
     if not finding.provisional:
         return ()
-    if generated and (part := wrong_part(generated.kernel, finding)):
-        module = print_spirv(Layout(part[1])).module
+    if slice:
+        module = print_spirv(Layout(slice)).module
     return tuple(sorted(operations.vocabulary(module))) if module else ()
 
 

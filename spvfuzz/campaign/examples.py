@@ -23,6 +23,7 @@ from spvfuzz.spirv import binary
 from spvfuzz.tools import scratch
 
 _SMALLEST = 3
+_SPELLED_OUT = 256  # bytes of a buffer; to write every one as numbers would cost more than to make the case
 _TWIN = "twin.spv"
 
 
@@ -49,25 +50,29 @@ def _contents(paths: Iterable[Path]) -> dict[str, bytes]:
 
 def case_files(case: Case) -> dict[str, bytes]:
     """The case's file, and those of its large buffers."""
-    with scratch.folder() as folder:
-        files.save(case, folder / f"case{case.language.value}")
-        return _contents(folder.iterdir())
+    return files.contents(case, f"case{case.language.value}")
 
 
 def packed(case: Case) -> bytes:
-    return _zipped(case_files(case) | ({_TWIN: binary.encode(case.twin)} if case.twin else {}))
+    contents = files.contents(case, f"case{case.language.value}", _SPELLED_OUT)
+    return _zipped(contents | ({_TWIN: binary.encode(case.twin)} if case.twin else {}))
+
+
+def loaded(contents: Mapping[str, bytes]) -> Case:
+    """The case as a user would get it from these files."""
+    with scratch.folder() as folder:
+        for name, data in contents.items():
+            (folder / Path(name).name).write_bytes(data)
+        (path,) = folder.glob("case.*")
+        return replace(files.load(path), twin=binary.decode(contents[_TWIN]) if _TWIN in contents else None)
 
 
 def unpacked(saved: bytes) -> Case:
-    with scratch.folder() as folder:
-        try:
-            with zipfile.ZipFile(io.BytesIO(saved)) as archive:
-                archive.extractall(folder)
-            (path,) = folder.glob("case.*")
-        except (zipfile.BadZipFile, ValueError) as error:
-            raise InputError(f"a saved case is damaged: {error}") from None
-        twin = binary.decode((folder / _TWIN).read_bytes()) if (folder / _TWIN).exists() else None
-        return replace(files.load(path), twin=twin)
+    try:
+        with zipfile.ZipFile(io.BytesIO(saved)) as archive:
+            return loaded({name: archive.read(name) for name in archive.namelist()})
+    except (zipfile.BadZipFile, ValueError) as error:
+        raise InputError(f"a saved case is damaged: {error}") from None
 
 
 def hit_of(found: Finding, origin: Origin, made: Case, involved: tuple[str, ...] = ()) -> Hit:

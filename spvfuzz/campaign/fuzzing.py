@@ -88,7 +88,10 @@ class Fuzzer:
             if each.status in ("unsupported", "unchecked") and each.stages
         ]
         module = result.reference.module
-        hits = [examples.hit_of(one, origin, case, clues.involved(one, generated, module)) for one in result.findings]
+        slices = {one.id: clues.slice_of(one, generated) for one in result.findings}
+        hits = [
+            examples.hit_of(one, origin, case, clues.involved(one, slices[one.id], module)) for one in result.findings
+        ]
         return Checked(
             origin,
             tuple(dict.fromkeys(judged + [str(route) for route in routes if not route.specs])),
@@ -102,6 +105,6 @@ class Fuzzer:
                 if case.language is Language.SPIRV
             ),
             weak=tuple((bare(each.stages[-1]), *each.weak) for each in result.routes if each.weak),
-            lesson=lesson(generated, routes[0].flags, result.routes) if generated and stream else Lesson(),
+            lesson=lesson(generated, routes[0].flags, result.routes, slices) if generated and stream else Lesson(),
             usage=meter.read(result),
         )

@@ -22,7 +22,7 @@ _MOST_TRIGGERS = 200  # for one signature
 def as_finding(filed: Filed) -> Finding:
     case = Case(Language("." + filed.case_name.rpartition(".")[2]), "", route=filed.route, flags=filed.flags)
     found = Finding(Kind(filed.kind), filed.tool, filed.version, filed.symptom, "", case, filed.culprit)
-    return replace(found, operations=filed.operations, constructs=filed.constructs)
+    return replace(found, operations=filed.operations, constructs=filed.constructs, undefined=filed.undefined)
 
 
 class Ledger:
@@ -142,8 +142,7 @@ class Ledger:
             self._count(id, moved)
             self._count(own.filed.id, -moved)
         if twin and unreduced:
-            self._query("DELETE FROM findings WHERE id = ?", unreduced.filed.id)
-            self._query("REPLACE INTO merged VALUES (?, ?)", unreduced.filed.id, id)
+            self._fold(unreduced.filed.id, id)
         if not hit.explained:
             self._query("UPDATE buckets SET finding = ? WHERE id = ?", id, bucket)
         if twin and hit.resumed:
@@ -157,10 +156,20 @@ class Ledger:
             self._learn_trigger(hit, filed, id)
         if not twin and filed.reduced_from is not None:  # sampling has paid
             self._query("UPDATE buckets SET next_sample = hits + 1 WHERE id = ?", bucket)
+        # Its smaller case may now show it to be one that looked different before.
+        third = self._twin_of(filed, but=id) if twin and improves else None
+        if third:
+            self._count(id, third.count)
+            self._fold(third.filed.id, id)
+            self._redirect(third.filed.id, id)
         self._store.commit()
-        if twin and unreduced:
-            self._store.discard(unreduced.filed.id)
+        for gone in filter(None, (twin and unreduced, third)):
+            self._store.discard(gone.filed.id)
         return None if twin else id
+
+    def _fold(self, old: str, new: str) -> None:
+        self._query("DELETE FROM findings WHERE id = ?", old)
+        self._query("REPLACE INTO merged VALUES (?, ?)", old, new)
 
     def _redirect(self, old: str, new: str) -> None:
         """What was folded into a finding follows it into another."""

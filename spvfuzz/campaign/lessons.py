@@ -11,7 +11,7 @@ from spvfuzz.generate.ingredients import by_body
 from spvfuzz.judge.check import RouteResult
 from spvfuzz.judge.finding import Kind
 from spvfuzz.judge.signatures import generalise
-from spvfuzz.reduce.tree.guided import wrong_part
+from spvfuzz.kernel.tree import Kernel
 from spvfuzz.tools.tool import Flags, Tool
 
 _DRAWS = 8  # of flags, after which those that are turned down are put up with
@@ -30,7 +30,10 @@ def draw_flags(tool: Tool, rng: Random, case: Case, rarer: Mapping[str, float]) 
     return flags
 
 
-def lesson(generated: Generated, flags: Mapping[str, Flags], routes: Sequence[RouteResult]) -> Lesson:
+def lesson(
+    generated: Generated, flags: Mapping[str, Flags], routes: Sequence[RouteResult], slices: Mapping[str, Kernel | None]
+) -> Lesson:
+    """`slices` has the code behind each finding's wrong output, by its id."""
     bodies = by_body(generated.kernel)
     throughout = tuple(sorted(generated.features.union(*(_named(*pair) for pair in flags.items()))))
     passed: set[str] = set()
@@ -42,8 +45,8 @@ def lesson(generated: Generated, flags: Mapping[str, Flags], routes: Sequence[Ro
             continue
         passed.update(tools[:-1])
         inside, share = set().union(*bodies), float(len(bodies))
-        if each.finding and (part := wrong_part(generated.kernel, each.finding)):
-            inside = by_body(part[1])[0]
+        if each.finding and (part := slices[each.finding.id]):
+            inside = by_body(part)[0]
             share = min(1, len(inside) * len(bodies) / sum(map(len, bodies)))
         signature = each.finding.id if each.finding else generalise(_MANGLED.sub(r"\1", each.note))
         general = each.finding is None or each.finding.provisional

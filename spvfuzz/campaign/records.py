@@ -31,6 +31,7 @@ class Filed:
     rate: float = 1  # how often it reproduces
     involved: tuple[str, ...] = ()  # until it is reduced: the operations that may be at fault; see clues.py
     place: tuple[str, ...] = ()  # of a wordless crash: the top of its stack; see backtrace.py
+    undefined: str = ""  # why the tool's output is, if it is
 
 
 @dataclass

@@ -43,10 +43,8 @@ def _patience(judge: Judge, finding: Finding) -> float:
 def _write_up(judge: Judge, finding: Finding, origin: str, final: bool) -> Confirmed | Refuted:
     """The finding's files. What is reported is the file, so the final one has to show the fault by itself."""
     name = f"case{finding.case.language.value}"
-    saved, case = (
-        examples.case_files(finding.saved),
-        examples.unpacked(examples.packed(replace(finding.saved, twin=None))),
-    )
+    saved = examples.case_files(finding.saved)
+    case = examples.loaded(saved)
     if final:
         result = _check(judge, case, _patience(judge, finding))
         again = [other for other in result.findings if (other.kind, other.tool) == (finding.kind, finding.tool)]
@@ -65,6 +63,7 @@ def _write_up(judge: Judge, finding: Finding, origin: str, final: bool) -> Confi
         culprit=finding.culprit,
         operations=finding.operations,
         constructs=finding.constructs,
+        undefined=finding.undefined,
         suspects=finding.suspects or (finding.tool,),
         evidence=finding.evidence,
         route=str(case.route),
@@ -106,11 +105,11 @@ def _wavers(judge: Judge, reduction: Reduction) -> bool:
 
 def _refutation(hit: Hit, case: Case, generated: Generated | None, result: Result) -> Refuted:
     """Fuzzing trusts IR on its way to SPIR-V, and a warm driver fails in its own ways, so the fault may be another."""
-    slow = hit.kind == Kind.HANG
+    slow, module = hit.kind == Kind.HANG, result.reference.module
     if not result.findings:
         return Refuted("it ends within the limit" if slow else "it did not happen again", only_slow=slow)
     others = (
-        examples.hit_of(found, hit.origin, case, clues.involved(found, generated, result.reference.module))
+        examples.hit_of(found, hit.origin, case, clues.involved(found, clues.slice_of(found, generated), module))
         for found in result.findings
         if not hit.redirected  # or a tool that never fails the same way twice would keep its case in the queue
     )

@@ -17,11 +17,13 @@ from spvfuzz.cases.case import Arg, Expected
 from spvfuzz.cases.limits import MAX_DATA_BYTES, check_data, read_bytes
 from spvfuzz.errors import InputError, UnsupportedError
 
-SPILL_BYTES = 1 << 20  # above this, data that does not repeat goes in a file of its own where that is possible
-Spill = Callable[[bytes], str]  # stores the bytes, and gives the name that finds them
-
 _HEAD = re.compile(r"(?:(buffer|local|struct)\s+)?([a-z]\w*)\s*(?:\[\s*(\d{0,12})\s*\]|(?=\s|$))\s*", re.IGNORECASE)
 _TOLERANCE = re.compile(r"\btolerance\s+(\S+)(\s+ulps?)?$", re.IGNORECASE)
+
+
+class Spill(NamedTuple):
+    over: int  # bytes; more data than this that does not repeat goes in a file of its own
+    store: Callable[[bytes], str]  # gives the name that finds the bytes
 
 
 class Written(NamedTuple):
@@ -213,8 +215,8 @@ def _body(numbers: np.ndarray, bits_of: str | None, data: bytes, spill: Spill | 
     raw = numbers.tobytes()
     doubled = raw + raw
     period = int(np.lcm(doubled.find(raw, 1), numbers.itemsize)) if raw else 0
-    if spill and period > SPILL_BYTES:
-        return f"@{spill(data)}"
+    if spill and period > spill.over:
+        return f"@{spill.store(data)}"
     if period < len(raw) and len(numbers) > 4:
         return " ".join(["repeat", *_numbers(numbers[: period // numbers.itemsize], bits_of)])
     return " ".join(_numbers(numbers, bits_of))

@@ -15,10 +15,11 @@ from spvfuzz.spirv import binary
 from spvfuzz.spirv import text as assembly
 from spvfuzz.spirv.module import Module
 
-__all__ = ["SUFFIXES", "Options", "load", "parse", "render", "save"]
+__all__ = ["SUFFIXES", "Options", "contents", "load", "parse", "render", "save"]
 
 SUFFIXES = (*(language.value for language in Language), ".spv", ".program_test")
 _NO_OPTIONS = Options()
+_LARGE_BUFFER = 1 << 20
 _INCLUDE = re.compile(r"#[ \t]*include[ \t]*[^<\s]")
 _LLVM_LINE = re.compile(r"^[ \t]*(define|declare|target|source_filename|attributes|[@%!]\S+[ \t]*=)\s", re.MULTILINE)
 _EMPTY_COMMENT = re.compile(r"\(\*\s*\*\)\Z")
@@ -140,20 +141,26 @@ def render(case: Case, spill: arguments.Spill | None = None) -> str:
     return "\n".join([magic, version, *lines, code])
 
 
+def contents(case: Case, name: str, spill_over: int = _LARGE_BUFFER) -> dict[str, bytes]:
+    """The file of this name, and those of its large buffers. A `.spv` gets the module alone."""
+    if name.lower().endswith(".spv") and isinstance(case.program, Module):
+        return {name: binary.encode(case.program)}
+    buffers: dict[str, bytes] = {}
+
+    def store(data: bytes) -> str:
+        buffers[stored := f"{hashlib.sha256(data).hexdigest()[:16]}.bin"] = data
+        return stored
+
+    text = render(case, arguments.Spill(spill_over, store))
+    return buffers | {name: text.encode("utf-8", "replace")}
+
+
 def save(case: Case, path: str | Path) -> None:
-    """A `.spv` gets the module alone. Large buffers go in files beside the case."""
+    """Large buffers go in files beside the case."""
     file = Path(path)
-
-    def spill(data: bytes) -> str:
-        name = f"{hashlib.sha256(data).hexdigest()[:16]}.bin"
-        file.with_name(name).write_bytes(data)
-        return name
-
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        if file.suffix.lower() == ".spv" and isinstance(case.program, Module):
-            file.write_bytes(binary.encode(case.program))
-        else:
-            file.write_bytes(render(case, spill).encode("utf-8", "replace"))
+        for name, data in contents(case, file.name).items():
+            (file.parent / name).write_bytes(data)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None

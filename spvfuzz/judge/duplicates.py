@@ -26,6 +26,7 @@ _SAME_CODE = {
     "--fold-spec-const-op-composite": _FOLDER,
     "--eliminate-local-multi-store": "--ssa-rewrite",
 }
+_CONTROL_FLOW = frozenset(("OpBranchConditional", "OpSwitch", "OpPhi"))
 _ONLOOKERS = 2  # operations that a case may keep only so that the faulty one's result is used
 # The parts in which complaints about one fault may differ.
 _VARIANTS = (
@@ -34,6 +35,7 @@ _VARIANTS = (
     r"(?<=function: llvm\.).*",  # a tool that lacks one of its own LLVM's intrinsics has fallen behind on several
     r"^(?:The Object|Result)(?= type .* from indexing)|(?<=indexing into the )[Cc]",  # inserted, or extracted
     r"(?<=\[OpConstant)\w+",
+    r"(?<=^No)(Uns|S)(?=ignedWrap )",
     r"(?<=^Expected ).* different (bit width )?from .*Result Type: \wConvert$",  # a number converted to its own type
     r"(?<= = G_)(SEXT|ZEXT|ANYEXT|TRUNC)\b",  # one rule says which casts of integers are legal
     # Wherever a stray merge instruction has landed.
@@ -169,6 +171,20 @@ def _constant_conversions(a: Finding, b: Finding) -> bool:
     return alone and (a.kind, a.symptom) == (b.kind, b.symptom) and not (a.culprit or b.culprit)
 
 
+def _undefined_alike(a: Finding, b: Finding) -> bool:
+    """Outputs that have become undefined for one reason, whatever everyday operation then trips over it."""
+    alike = operations.rare(a.operations or ()) == operations.rare(b.operations or ())
+    return bool(a.undefined) and (a.undefined, a.culprit) == (b.undefined, b.culprit) and alike
+
+
+def _without_control_flow(a: Finding, b: Finding) -> tuple[set[str], set[str]]:
+    """The operations of each. Where one pass errs in straight code, a branch around the same code changes nothing."""
+    both = set(a.operations or ()), set(b.operations or ())
+    if a.culprit and a.culprit == b.culprit and any(each and each.isdisjoint(_CONTROL_FLOW) for each in both):
+        return both[0] - _CONTROL_FLOW or both[0], both[1] - _CONTROL_FLOW or both[1]
+    return both
+
+
 def _same_words(a: Finding, b: Finding) -> bool:
     alike = _LANGUAGE if a.kind is Kind.LATE_DIAGNOSTIC else _SIBLINGS
     if a.kind != b.kind or alike.sub("", a.symptom) != alike.sub("", b.symptom):
@@ -182,7 +198,7 @@ def same_fault(a: Finding, b: Finding) -> bool:
     """Whether two reduced findings are duplicates. A reduction that stopped early has left more operations."""
     if a.tool != b.tool:
         return False
-    if _same_rarity(a, b) or _constant_conversions(a, b):
+    if _same_rarity(a, b) or _constant_conversions(a, b) or _undefined_alike(a, b):
         return True
     if a.kind is b.kind is Kind.WRONG_RESULT and a.constructs == b.constructs and "llvm." in "".join(a.constructs):
         return a.culprit == b.culprit
@@ -192,7 +208,7 @@ def same_fault(a: Finding, b: Finding) -> bool:
             return _same_trigger(a, b)
     if a.operations is None or b.operations is None or a.kind != b.kind:
         return _same_words(a, b) or _same_trigger(a, b)
-    smaller, larger = sorted((set(a.operations), set(b.operations)), key=len)
+    smaller, larger = sorted(_without_control_flow(a, b), key=len)
     if smaller and smaller == larger and not (a.culprit != b.culprit and all(map(operations.is_structure, smaller))):
         return True
     if (a.symptom, a.culprit) != (b.symptom, b.culprit):

@@ -42,6 +42,7 @@ class Finding:
     reference: str = "ok"  # the reference's status for the case
     by_vote: bool = False
     constructs: tuple[str, ...] = ()  # of any reduced module: its operations with the shapes of their operands
+    undefined: str = ""  # of an output that is undefined although its input was not: why
     witness: str = ""  # where the memory model is the judge: the execution in question, in SVG
 
     @property

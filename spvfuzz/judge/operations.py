@@ -27,7 +27,9 @@ _SHAPES = {"OpTypeVector": "vector", "OpTypeStruct": "aggregate", "OpTypeArray":
 _INITIALISER = "initialiser"
 
 
-def _name(inst: Inst) -> str:
+def _name(module: Module, inst: Inst) -> str:
+    if inst.op.startswith("OpSatConvert") or "SaturatedConversion" in module.decorations.get(inst.result, ()):
+        return "saturation of floats" if inst.op.startswith("OpConvertF") else "saturation of integers"
     if inst.op == "OpVariable" and len(inst.args) > 1:
         return _INITIALISER
     if inst.op == "OpSpecConstantOp":
@@ -60,7 +62,7 @@ def work(module: Module) -> Iterator[tuple[str, str]]:
     """Each operation that is no plumbing, with the shapes of its operands."""
     checks = _poison_checks(module)
     for at, inst in enumerate(module.insts):
-        name = _name(inst)
+        name = _name(module, inst)
         if inst.op == "OpSpecConstantOp":
             yield name, "constant"
         elif inst.op == "OpDecorationGroup":
@@ -80,7 +82,7 @@ def counted(module: Module) -> Counter[str]:
 
 def vocabulary(module: Module) -> frozenset[str]:
     """Every name that the other functions here could give for this module."""
-    return frozenset(map(_name, module.insts)).union(*module.decorations.values())
+    return frozenset(_name(module, inst) for inst in module.insts).union(*module.decorations.values())
 
 
 def is_structure(name: str) -> bool:
@@ -133,6 +135,6 @@ def first_changed(before: Module, after: Module) -> set[str]:
         if bare in undecorated:
             own = before.decorations.get(inst.result, {})
             found |= {name for name, values in own.items() if undecorated[bare].get(name) != values}
-        elif (at >= len(before.preamble) or _name(inst) != inst.op) and not _PLUMBING.fullmatch(_name(inst)):
-            found.add(_name(inst))
+        elif not _PLUMBING.fullmatch(name := _name(before, inst)) and (at >= len(before.preamble) or name != inst.op):
+            found.add(name)
     return found

@@ -189,7 +189,8 @@ class Examiner:
                 and not (self._relaxations(point) or self._some_orders)
             ):
                 evidence = f"The output of {tool.label} is undefined, and its input was not: {outcome.explain()}"
-                return self._found(replace(point, note=outcome.reason), Kind.WRONG_RESULT, "wrong result", evidence)
+                point = self._found(replace(point, note=outcome.reason), Kind.WRONG_RESULT, "wrong result", evidence)
+                return replace(point, finding=point.finding and replace(point.finding, undefined=outcome.reason))
             if outcome.status != "ok":
                 return replace(unchecked, note=_ENDLESS if endless else outcome.explain())
         checked = replace(point, artifact=output, outcomes=outcomes, unchecked=())

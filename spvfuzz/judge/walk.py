@@ -78,11 +78,13 @@ class Walk(Examiner):
         for excuse in excuses:
             if moved := excuse(before, point):
                 return moved
-        if tool.has_passes and self.names_passes and point.finding.kind is not Kind.HANG:
-            return replace(
-                point, finding=replace(point.finding, culprit=self._culprit(before, tool, flags, point.finding))
-            )
-        return point
+        if not (tool.has_passes and self.names_passes) or point.finding.kind is Kind.HANG:
+            return point
+        passes = self._failing_passes(before, tool, flags, point.finding)
+        # No pass is at fault over an invalid module that those before it left.
+        if passes[1:] and self._advance(before, (tool, passes[:-1]), None, False).status == Kind.INVALID_OUTPUT:
+            return self._blame(before, (tool, passes[:-1]), None, False)
+        return replace(point, finding=replace(point.finding, culprit=passes[-1].partition("=")[0] if passes else ""))
 
     def _too_late(self, before: Point, point: Point) -> Point | None:
         """Where a stage cannot make SPIR-V of what clang gave it, clang may have owed the user an error."""
@@ -158,8 +160,8 @@ class Walk(Examiner):
             return None
         return replace(point, finding=back.finding, status=back.status, note=f"llvm-spirv: {back.note}")
 
-    def _culprit(self, before: Point, tool: Tool, flags: Flags, finding: Finding) -> str:
-        """The pass that ends the shortest failing prefix of the pass list, if the fault needs any pass at all."""
+    def _failing_passes(self, before: Point, tool: Tool, flags: Flags, finding: Finding) -> Flags:
+        """The shortest failing prefix of the pass list, which is empty if the fault needs no pass at all."""
         passes = tool.expand_flags(flags)
         verdicts: dict[Artifact, bool] = {}  # most passes change nothing
 
@@ -180,6 +182,4 @@ class Walk(Examiner):
         while bad - good > 1:
             middle = (good + bad) // 2 if bad - good > 4 else bad - 1
             good, bad = (good, middle) if fails(middle) else (middle, bad)
-        if not bad or (bad == len(passes) and passes != flags and not fails(bad)):
-            return ""
-        return passes[bad - 1].partition("=")[0]
+        return () if bad == len(passes) and passes != flags and not fails(bad) else passes[:bad]

@@ -19,7 +19,7 @@ from spvfuzz.tools import family, scratch, template
 from spvfuzz.tools.base import Limits, Status
 
 LOG_LIMIT = 32 << 10  # bytes kept from each end of a program's output
-_CHECK_EVERY = 0.05  # seconds between looks at the limits; an exit is noticed at once
+_CHECK_EVERY = 0.1  # seconds between looks at the limits; an exit is noticed at once
 _RECOUNT_EVERY = 0.5  # seconds; finding a program's descendants reads the whole process table
 _PATIENCE, _LEAST_PATIENCE = 30, 60.0  # limits, and seconds, for which a busy machine may keep a program from the CPU
 _DEVICE_WAIT = 1 / 3  # how much of it counts: it may be a stuck GPU, or only a machine that is swapping
@@ -61,7 +61,7 @@ class _Clock:
     def advance(self, now: float, cpu: float, states: Callable[[], set[str]]) -> float:
         cpu = max(cpu, self._cpu)
         # A long gap between looks means that this process was kept waiting too, and nothing is known of it.
-        unexplained = min(now - self.looked, 4 * _CHECK_EVERY) - (cpu - self._cpu)
+        unexplained = min(now - self.looked, 2 * _CHECK_EVERY) - (cpu - self._cpu)
         if unexplained > 0 and "R" not in (seen := states()):
             self.idle += unexplained * (_DEVICE_WAIT if "D" in seen else 1)
         self.looked, self._cpu = now, cpu

@@ -2,9 +2,9 @@
 
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
+from support import REGRESSIONS
 
 from spvfuzz.campaign import store
 from spvfuzz.campaign.backtrace import frames, located
@@ -16,8 +16,6 @@ from spvfuzz.judge.check import Judge
 from spvfuzz.judge.routes import parse_route
 from spvfuzz.reduce.recipe import Recipe
 from spvfuzz.tools.base import Limits
-
-REGRESSIONS = Path(__file__).parents[2] / "corpora" / "regressions"
 
 
 def looked_into(toolbox, name):

@@ -177,3 +177,19 @@ def test_a_folder_of_another_format_or_a_damaged_one_is_refused(tmp_path):
     (tmp_path / store.DATABASE).write_text("no database" * 100)
     with pytest.raises(SetupError, match="not a database"), store.reading(tmp_path):
         pass
+
+
+def test_a_finding_whose_case_shrinks_takes_in_one_that_it_now_matches(folder):
+    ledger = Ledger(folder)
+    samples = [
+        ("aa", ("OpAny", "OpDot", "OpNot"), 40),
+        ("bb", ("OpAny", "OpIsNan", "OpISub"), 30),
+        ("cc", ("OpAny",), 20),
+    ]
+    for bucket, operations, size in samples:
+        assert len(folder.findings()) == ["aa", "bb", "cc"].index(bucket)
+        ledger.add(hit(bucket, provisional=True))
+        ledger.file(hit(bucket), report(bucket, "wrong-result", operations, size=size))
+    ledger.add(hit("bb", provisional=True))
+    assert summary(folder) == [("aa", 4, 20, ("bb",))]
+    assert [path.name for path in (folder.folder / "findings").iterdir()] == ["aa"]

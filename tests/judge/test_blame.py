@@ -2,7 +2,7 @@ import subprocess
 from dataclasses import replace
 
 import pytest
-from support import KNOWN_BUGS, buffer, kernel, launch, rewriting_optimiser, script
+from support import KNOWN_BUGS, REGRESSIONS, buffer, kernel, launch, rewriting_optimiser, script
 
 from spvfuzz.cases import files
 from spvfuzz.cases.case import Case, Language, Launch
@@ -279,3 +279,15 @@ def test_the_tolerance_of_its_neighbour_does_not_hide_a_wrong_zero_from_the_plai
     for name, text in {"case.cl": source, **commands.files}.items():
         (tmp_path / name).write_text(text)
     assert subprocess.run(["sh", "-ec", "\n".join(commands.commands)], cwd=tmp_path).returncode == 1
+
+
+def test_a_pass_that_crashes_on_an_earlier_one_s_invalid_output_is_not_named(judge):
+    case = files.load(REGRESSIONS / "spirv-opt-partial-unroll-copies-merge-block.spvasm")
+    first = case.flags["spirv-opt"]
+    flags = {"spirv-opt": (*first, "--eliminate-dead-branches", "--copy-propagate-arrays")}
+    unnamed = Judge(judge.toolbox)
+    unnamed.names_passes = False
+    assert blame(check(unnamed, case, case.route, flags=flags)) == [("crash", "spirv-opt")]
+    (found,) = check(judge, case, case.route, flags=flags).findings
+    assert (found.kind, found.culprit) == ("invalid-output", "--loop-unroll-partial")
+    assert found.case.flags == {"spirv-opt": first}

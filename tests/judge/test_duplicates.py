@@ -1,7 +1,7 @@
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
+from support import REGRESSIONS, kernel
 
 from spvfuzz.cases import files
 from spvfuzz.cases.case import Case, Language
@@ -231,5 +231,35 @@ def test_wrong_results_of_one_intrinsic_are_one_fault_at_any_width(toolbox):
     [("llc-unnamed-functions-share-signature", True), ("spirv-opt-loop-passes-declaration-crash", False)],
 )
 def test_a_fault_that_naming_the_functions_cures_is_known_by_that(toolbox, name, cured):
-    case = files.load(Path(__file__).parents[2] / "corpora" / "regressions" / f"{name}.spvasm")
+    case = files.load(REGRESSIONS / f"{name}.spvasm")
     assert (refined(toolbox, case).constructs == ("a function without a name",)) == cured
+
+
+def test_outputs_that_are_undefined_for_one_reason_are_one_fault(toolbox):
+    found = refined(toolbox, files.load(REGRESSIONS / "spirv-opt-vector-dce-undefined-divisor.spvasm"))
+    elsewhere = replace(found, operations=("OpBitcast", "OpSwitch", "OpUMod"))
+    assert found.undefined and same_fault(found, elsewhere)
+    for change in ({"undefined": ""}, {"undefined": "misaligned access"}, {"culprit": "--ccp"}):
+        assert not same_fault(found, replace(elsewhere, **change))
+    assert not same_fault(found, replace(elsewhere, operations=("OpBitcast", "OpSwitch", "OpPtrDiff")))
+
+
+def test_a_pass_that_errs_in_straight_code_errs_in_a_loop_too():
+    straight = replace(WRONG, culprit="--a", operations=("OpCompositeConstruct", "OpCompositeInsert"))
+    looped = replace(straight, operations=("OpBranchConditional", "OpCompositeInsert", "OpPhi"))
+    assert same_fault(straight, looped)
+    assert not same_fault(straight, replace(looped, operations=("OpBranchConditional", "OpPhi")))
+
+
+def test_saturation_is_named_and_not_the_conversion_that_it_decorates():
+    def names(op, decorations):
+        return set(counted(kernel(f"%r = {op} %size %a", decorations=decorations)))
+
+    saturated = "OpDecorate %r SaturatedConversion"
+    assert names("OpUConvert", saturated) == names("OpSConvert", saturated) != names("OpUConvert", "")
+    assert "saturation of integers" in names("OpSatConvertSToU", "")
+
+
+def test_a_misplaced_promise_not_to_wrap_is_one_fault_with_either_sign():
+    signed = Finding(Kind.INVALID_OUTPUT, "llc", "1", "NoSignedWrap decoration may not be applied to Select", "", CASE)
+    assert same_fault(signed, replace(signed, symptom=signed.symptom.replace("Signed", "Unsigned")))
