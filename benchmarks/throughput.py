@@ -5,8 +5,8 @@
     python benchmarks/throughput.py sizes
 
 `routes` sets a campaign against one fresh process a test. All of the campaign's CPU counts, but it leaves its findings
-unconfirmed. A fresh test is one body, and only its tools' CPU counts. `cores` runs a campaign with one job, and then
-for half as long with two, so that both get as far in steering. It needs a quiet machine.
+unconfirmed. A fresh test is one body out of a pack, and only its tools' CPU counts. `cores` runs a campaign with one
+job, and then for half as long with two, so that both get as far in steering. It needs a quiet machine.
 """
 
 import argparse
@@ -21,20 +21,22 @@ from dataclasses import replace
 from pathlib import Path
 from random import Random
 
+from msgspec.structs import replace as changed
 from watching import watch
 
 from spvfuzz.campaign.settings import load_settings
 from spvfuzz.campaign.streams import plan
-from spvfuzz.generate.cases import generate
+from spvfuzz.generate.cases import generate, realise
 from spvfuzz.judge.check import Judge
 from spvfuzz.judge.routes import parse_route
+from spvfuzz.kernel.walk import prune
 from spvfuzz.tools.toolbox import Toolbox
 
 STREAMS = (
     *("opencl-c:pocl", "spirv-kernel:pocl", "spirv-vulkan:lavapipe", "spirv-vulkan:spirv-opt"),
     *("spirv-kernel:spirv-opt", "spirv-kernel:llvm-spirv", "opencl-c:clang,llvm-spirv", "opencl-c:clang,llc"),
 )
-_FRESH_TESTS = 8
+_FRESH_TESTS = 16
 
 
 def _campaign_file(stream: str, folder: Path) -> str:
@@ -48,7 +50,9 @@ def _fresh(judge: Judge, campaign: str, seed: int) -> float:
     (stream,) = plan(judge.toolbox, load_settings(campaign), (), None)
     seconds = 0.0
     for number in range(_FRESH_TESTS):
-        made = generate(stream.language, seed + number, profile=stream.profile)
+        pack = generate(stream.language, seed + number, bodies=_FRESH_TESTS, profile=stream.profile).kernel
+        made = realise(prune(changed(pack, bodies=(pack.bodies[number],))))
+        assert made
         flags = {tool.name: tool.random_flags(Random(number), made.case) for tool in stream.tools}
         judge.toolbox.close()
         before = sum(tool.cpu for tool in set(stream.tools))

@@ -35,8 +35,9 @@ def _examine(toolbox: "Toolbox", name: str) -> dict[str, str | None]:
         # The doctor only looks: a bare name with no default yet would start a download.
         stored = cache.installed(source.package) if source.package else []
         spec = f"{name}@{(source.package and cache.default(source.package)) or next(reversed(stored), 'system')}"
-    elif name in toolbox.other_devices and toolbox.other_devices[name].capabilities.gpu:
-        return record | {"status": "not tried", "detail": "a GPU is used only when a route names it"}
+    elif (device := toolbox.other_devices.get(name)) and device.capabilities.gpu:
+        detail = f"{device.api}; a GPU is used only when a route names it"
+        return record | {"version": device.version, "status": "not tried", "detail": detail}
     try:
         tool = toolbox.get(spec)
     except SetupError as error:

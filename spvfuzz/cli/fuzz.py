@@ -54,7 +54,10 @@ def command(
             autocompletion=completion.shipped_names("campaigns"),
         ),
     ] = "quick",
-    time: Annotated[str | None, typer.Option(metavar="TIME", help="How long to fuzz, such as 2m or 8h.")] = None,
+    # Some releases of typer would spell the option as its metavar.
+    time: Annotated[
+        str | None, typer.Option("--time", metavar="TIME", help="How long to fuzz, such as 2m or 8h.")
+    ] = None,
     cases: Annotated[int | None, typer.Option(min=1, metavar="N", help="How many test bodies to check.")] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Fixes the cases.", show_default="random")] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where findings go; the same one resumes.")] = Path(

@@ -70,7 +70,8 @@ def icd_libraries() -> list[Path]:
     listed = Path(os.environ.get("OCL_ICD_VENDORS") or "/etc/OpenCL/vendors")
     entries = [listed] if listed.is_file() else sorted(listed.glob("*.icd"))
     unlisted = [Path(folder, "liboclgrind-rt-icd.so") for folder in _UNLISTED_ICD_FOLDERS]
-    return [icd_library(entry) for entry in entries + unlisted if entry.is_file()]
+    named = [Path(name) for name in os.environ.get("OCL_ICD_FILENAMES", "").split(os.pathsep) if name]
+    return list(dict.fromkeys([icd_library(entry) for entry in entries + unlisted if entry.is_file()] + named))
 
 
 def vulkan_libraries() -> list[Path]:

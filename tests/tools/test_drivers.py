@@ -136,10 +136,11 @@ class TestOnOclgrind:
         assert os.waitpid(pid, 0)[1] == 0
         assert oclgrind.run(job).status is Status.OK
 
-    def test_an_unknown_icd_gets_its_devices_name(self, tmp_path, monkeypatch):
+    @pytest.mark.parametrize("variable", ["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"])
+    def test_an_unknown_icd_gets_its_devices_name(self, tmp_path, monkeypatch, variable):
         (tmp_path / "libvendor.so").symlink_to(find.find("oclgrind").path)
         (tmp_path / "vendor.icd").write_text(f"{tmp_path / 'libvendor.so'}\n")
-        monkeypatch.setenv("OCL_ICD_VENDORS", str(tmp_path))
+        monkeypatch.setenv(variable, str(tmp_path if "VENDORS" in variable else tmp_path / "libvendor.so"))
         with Toolbox() as toolbox:
             assert "oclgrind-simulator" in toolbox.installed()
             assert toolbox.get("oclgrind-simulator").version == "21.10"
