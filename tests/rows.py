@@ -38,6 +38,6 @@ def typed_rows(dialect):
 def every_row(dialect):
     others = {row.feature for row in OPERATIONS.values() if not row.signatures}.difference(*_FAMILIES)
     drafts = (
-        draft(Seeded(0), dialect, 120, family | _SETTING, Profile(linked=False)) for family in (*_FAMILIES, others)
+        draft(Seeded(0), dialect, 160, family | _SETTING, Profile(linked=False)) for family in (*_FAMILIES, others)
     )
     return [typed_rows(dialect), *(found.kernel for found in drafts)]

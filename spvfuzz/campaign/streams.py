@@ -205,7 +205,9 @@ def _prepare_helpers(toolbox: Toolbox, streams: Sequence[Stream], target_env: st
     for stream in streams:
         tools = list(stream.tools)
         if any(Form.SOURCE in tool.forms for tool in tools):
-            toolbox.stock("clang")
+            front_end = toolbox.front_end
+            with suppress(SetupError):  # only triage reads its bitcode
+                _ = front_end.disassembler
         elif any(isinstance(tool, OpenCL) for tool in tools):
             tools.append(toolbox.stock("llvm-spirv"))
         for tool in tools:
