@@ -37,6 +37,7 @@ class Walk(Examiner):
         """A `hasty` walk does not ask whether an earlier stage should have refused what a later one fails on.
 
         A `trusting` one does not interpret IR that is about to become SPIR-V, so it cannot blame a wrong result.
+        Nor does it ask whether the case keeps the rules that spirv-val does not check.
         """
         super().__init__(toolbox, limits, oracle)
         self._hasty, self._trusting = hasty, trusting
@@ -110,6 +111,8 @@ class Walk(Examiner):
         if point.stages[-1][0].name == VALIDATOR:
             return None
         for source in (self._start, before):
+            if self._trusting and source is self._start:
+                continue
             if source.artifact and source.artifact.form is Form.SPIRV:
                 env = validity.output_environment(source.artifact.data, self.case, self.env, source.from_llvm)
                 standing = self._standing(source.artifact, env)

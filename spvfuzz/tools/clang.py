@@ -89,7 +89,8 @@ class Clang(LlvmTool):
         return consumer in ("llc", "opt")
 
     def random_flags(self, rng: Random, case: Case | None = None) -> Flags:
-        return (rng.choice(("-O0", "-O0", "-O0", "-O1", "-O2", "-O2", "-O2", "-O3", "-Os")),)
+        level = rng.choice(("-O0", "-O0", "-O0", "-O1", "-O2", "-O2", "-O2", "-O3", "-Os"))
+        return (level, "-g") if rng.random() < 0.05 else (level,)
 
     def _read(self, case: Case, flags: Flags, limits: Limits) -> Reading:
         options = tuple(word for word in case.build_options if word != "-w" and not word.startswith("-Werror"))

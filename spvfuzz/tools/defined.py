@@ -86,7 +86,7 @@ class Defined(LlvmTool):
         return self.definition.api in ("opencl" if is_opencl else "vulkan", "both")
 
     def refusal(self, job: Job) -> str | None:
-        is_opencl = job.input.form is not Form.SPIRV or not jobs.module_of(job.input.data).is_shader
+        is_opencl = job.input.form is not Form.SPIRV or not jobs.input_module(job).is_shader
         return None if self.suits(is_opencl) else f"{self.name} reads {self.definition.api} modules only"
 
     def arguments(self, job: Job, source: str, target: str) -> list[str]:

@@ -9,11 +9,18 @@ from spvfuzz.cases.case import Case, Launch
 from spvfuzz.errors import InputError
 from spvfuzz.spirv import binary, literals
 from spvfuzz.spirv.module import Module
+from spvfuzz.tools.base import Job
 
 
 @lru_cache(maxsize=2)
 def module_of(data: bytes) -> Module:
     return binary.decode(data)
+
+
+def input_module(job: Job) -> Module:
+    """A route's first stage is given the case's own, which need not be decoded again."""
+    own = job.case.program
+    return own if isinstance(own, Module) and binary.encode(own) is job.input.data else module_of(job.input.data)
 
 
 def spirv_version(target_env: str) -> tuple[int, int]:

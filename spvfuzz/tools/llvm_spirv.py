@@ -3,15 +3,20 @@
 import re
 from functools import cached_property
 from pathlib import Path
+from random import Random
 from types import MappingProxyType
 
+from spvfuzz.cases.case import Case
 from spvfuzz.spirv.module import Module
 from spvfuzz.toolchain import system
 from spvfuzz.tools import jobs
 from spvfuzz.tools.base import Form, Job, Reply, Status
 from spvfuzz.tools.llvm_tool import LlvmTool
+from spvfuzz.tools.tool import Flags
 
 _ORDER_BITS = 0x1E
+_FRIENDLY = "--spirv-target-env=SPV-IR"  # built-in functions are called by the names of SPIR-V's instructions
+_ONLY_BACK = re.compile(r"--?spirv-(target-env|builtin-format)=")  # the other way, it prints that it ignores them
 
 
 def _orders_memory(module: Module) -> bool:
@@ -34,16 +39,29 @@ class LlvmSpirv(LlvmTool):
     )
 
     @cached_property
+    def _help(self) -> str:
+        return system.says(self.release.path, "--help")
+
+    @cached_property
     def _newest(self) -> tuple[int, int]:
         """The newest SPIR-V that this release can write."""
-        minors = re.findall(r"^\s+=1\.(\d)\s", system.says(self.release.path, "--help"), re.MULTILINE)
+        minors = re.findall(r"^\s+=1\.(\d)\s", self._help, re.MULTILINE)
         return 1, max(map(int, minors), default=4)
 
     @cached_property
     def _assembler(self) -> Path:
         return self.companion("llvm-as")
 
+    def heeds(self, consumer: str | None) -> bool:
+        return consumer == "clspv"
+
+    def random_flags(self, rng: Random, case: Case | None = None) -> Flags:
+        flags = rng.choices(((), (_FRIENDLY,), (_FRIENDLY, "--spirv-builtin-format=global")), (75, 23, 2))[0]
+        return tuple(flag for flag in flags if flag.partition("=")[0] in self._help)
+
     def refusal(self, job: Job) -> str | None:
+        if job.consumer == "clspv" and _FRIENDLY in job.flags:
+            return "clspv reads only calls of OpenCL C's built-in functions"
         if job.target_env.startswith("vulkan"):
             return "the translator handles OpenCL modules only"
         if job.input.form is Form.SPIRV and any(
@@ -57,16 +75,16 @@ class LlvmSpirv(LlvmTool):
             version = min(jobs.spirv_version(job.target_env), self._newest)
             fixed = any(flag.lstrip("-").startswith("spirv-max-version") for flag in job.flags)
             limit = [] if fixed else ["--spirv-max-version={}.{}".format(*version)]
-            return [*limit, *job.flags, source, "-o", target]
+            return [*limit, *(flag for flag in job.flags if not _ONLY_BACK.match(flag)), source, "-o", target]
         chosen = any(flag.lstrip("-").startswith("spirv-target-env") for flag in job.flags)
-        builtins = ["--spirv-target-env=CL2.0"] * (not chosen and _orders_memory(jobs.module_of(job.input.data)))
+        builtins = ["--spirv-target-env=CL2.0"] * (not chosen and _orders_memory(jobs.input_module(job)))
         return ["-r", *builtins, *self._specialize(job), *job.flags, source, "-o", target]
 
     def _specialize(self, job: Job) -> list[str]:
         """IR has no specialization constants, so they get their values now. Floats go as their bit patterns."""
         if not job.case.launches or not job.case.launches[0].spec:
             return []
-        values = jobs.specializations(jobs.module_of(job.input.data), job.case.launches[0])
+        values = jobs.specializations(jobs.input_module(job), job.case.launches[0])
         words = [f"{spec_id}:i{width}:{bits}" for spec_id, (width, bits) in values.items()]
         return [f"--spec-const={' '.join(words)}"] if words else []
 

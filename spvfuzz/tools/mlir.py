@@ -47,9 +47,9 @@ class Mlir(Program):
         return (SERIALIZE,) if rng.random() < 0.4 else ()
 
     def refusal(self, job: Job) -> str | None:
-        if job.input.form is Form.SPIRV and _has_buffer_blocks(jobs.module_of(job.input.data)):
+        if job.input.form is Form.SPIRV and _has_buffer_blocks(jobs.input_module(job)):
             return "MLIR has no BufferBlock: every buffer is a Block there"
-        if job.input.form is Form.SPIRV and any(map(_jumps_out, jobs.module_of(job.input.data).functions.values())):
+        if job.input.form is Form.SPIRV and any(map(_jumps_out, jobs.input_module(job).functions.values())):
             return "MLIR has no `break` or `continue` out of a selection"
         try:
             self.files(job)
@@ -82,12 +82,12 @@ class Mlir(Program):
         reply = super().attempt(job)
         if job.input.form is not Form.SPIRV or "<id>" not in reply.log:
             return reply
-        opcodes = {str(int(id)): inst.op for id, inst in jobs.module_of(job.input.data).defs.items()}
+        opcodes = {str(int(id)): inst.op for id, inst in jobs.input_module(job).defs.items()}
         return replace(reply, log=_ID.sub(lambda id: f"{id[0]} [{opcodes.get(id[1], 'undefined')}] ", reply.log))
 
     def files(self, job: Job) -> dict[str, str]:
         written = job.input.form is Form.SPIRV and SERIALIZE in job.flags
-        return {_WRITTEN: mlir.render(jobs.module_of(job.input.data))} if written else {}
+        return {_WRITTEN: mlir.render(jobs.input_module(job))} if written else {}
 
     def arguments(self, job: Job, source: str, target: str) -> list[str]:
         return [

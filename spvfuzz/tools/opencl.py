@@ -45,7 +45,7 @@ class OpenCL(Driver):
     def refusal(self, job: Job) -> str | None:
         claims = self.capabilities
         if job.input.form is Form.SPIRV:
-            lacking = claims.lacks_for_module(jobs.module_of(job.input.data))
+            lacking = claims.lacks_for_module(jobs.input_module(job))
         elif job.case.language in (Language.OPENCL_CPP, Language.SYCL):
             lacking = "C++"
         elif job.case.twin and job.case.twin.address_bits != claims.address_bits:
@@ -67,7 +67,7 @@ class OpenCL(Driver):
 
     def plan_launch(self, job: Job, launch: Launch) -> dict[str, Any]:
         from_spirv = job.input.form is Form.SPIRV
-        spec = jobs.specializations(jobs.module_of(job.input.data), launch) if from_spirv and launch.spec else {}
+        spec = jobs.specializations(jobs.input_module(job), launch) if from_spirv and launch.spec else {}
         return {
             "kernel": launch.kernel,
             "global": launch.global_size,

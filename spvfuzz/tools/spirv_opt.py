@@ -20,8 +20,9 @@ _REWRITES = """ccp combine-access-chains convert-local-access-chains copy-propag
     simplify-instructions ssa-rewrite strength-reduction vector-dce"""
 _LOOPS = """loop-fission loop-fusion loop-invariant-code-motion loop-peeling loop-unroll loop-unroll-partial
     loop-unswitch"""
-_TIDYING = """cfg-cleanup compact-ids eliminate-dead-const eliminate-dead-functions eliminate-dead-variables
-    flatten-decorations remove-duplicates remove-unused-interface-variables strip-debug unify-const"""
+_TIDYING = """canonicalize-ids cfg-cleanup compact-ids eliminate-dead-const eliminate-dead-functions
+    eliminate-dead-variables flatten-decorations remove-duplicates remove-unused-interface-variables strip-debug
+    trim-capabilities unify-const workaround-1209"""
 _WEIGHTS = {name: weight for names, weight in ((_REWRITES, 3), (_LOOPS, 2), (_TIDYING, 1)) for name in names.split()}
 _PARAMETERS = {"loop-fission": (1, 4, 16), "loop-fusion": (8, 64), "loop-unroll-partial": (2, 3)}
 # merge-return documents that it needs unreachable blocks gone first.

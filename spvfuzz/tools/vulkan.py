@@ -60,7 +60,7 @@ class Vulkan(Driver):
         )
 
     def refusal(self, job: Job) -> str | None:
-        module = jobs.module_of(job.input.data)
+        module = jobs.input_module(job)
         try:
             lacking = self.capabilities.lacks_for_module(module)
             for launch in job.case.launches:
@@ -104,7 +104,7 @@ class Vulkan(Driver):
         return over or claims.lacks_for_launch(launch)
 
     def plan_launch(self, job: Job, launch: Launch) -> dict[str, Any]:
-        module = jobs.module_of(job.input.data)
+        module = jobs.input_module(job)
         launch, places = reflection.bind(job.case, module, launch)
         kinds = _descriptors(module, _variables(module, launch.kernel))
 
