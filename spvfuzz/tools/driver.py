@@ -79,7 +79,8 @@ class Driver(Tool):
             self.cpu += started.cpu
             if not host.greeting.get("devices"):
                 host.close()
-                said = host.greeting.get("error") or " ".join([started.ending, *started.log.split()])[-200:].strip()
+                said = ", ".join(host.greeting[key] for key in ("error", "routine") if key in host.greeting)[:200]
+                said = said or " ".join([started.ending, *started.log.split()])[-200:].strip()
                 raise SetupError(
                     f"{self.name} ({self.release.path}) offers no {self.api} device: {said or 'none listed'}"
                 )
