@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from spvfuzz.campaign.records import Filed
+from spvfuzz.judge.signatures import intrinsics
 from spvfuzz.tools import process, scratch
 from spvfuzz.tools.base import Limits
 
@@ -20,8 +21,6 @@ _BY_THE_PROCESSOR = re.compile(r"^\$1 = [1-9]", re.MULTILINE)
 _FRAME = re.compile(r"^#\d+ +(?:0x(\w+) in )?(.*?) \([^()]*\)(?: (?:from|at) (?:.*/)?(.*))?$", re.MULTILINE)
 _ARGUMENTS = re.compile(r"<[^<>]*>|\((?!anonymous)[^()]*\)( const)?")
 _ACCESSOR = re.compile(r"\bstd::| in (libc\.so|libstdc|\S+\.(h|hpp|tcc):)")  # through which any fault may pass
-# One trap may serve every intrinsic that a tool does not know, but then the tool names it first.
-_INTRINSIC = re.compile(r"@llvm\.[su]?(\w+)")
 _SHOWN, _COMPARED = 8, 3  # frames
 _SECONDS = 15
 
@@ -61,5 +60,6 @@ def located(filed: Filed, files: Mapping[str, bytes], limits: Limits) -> Filed:
     telling = [at for at, frame in enumerate(stack) if not _ACCESSOR.search(frame)]
     if len(telling) < _COMPARED:
         return replace(filed, evidence=evidence)
-    place = filed.symptom, *stack[: telling[_COMPARED - 1] + 1], *_INTRINSIC.findall(filed.evidence)[:1]
+    # One trap may serve every intrinsic that a tool does not know, but then the tool names it first.
+    place = filed.symptom, *stack[: telling[_COMPARED - 1] + 1], *intrinsics(filed.evidence)[:1]
     return replace(filed, evidence=evidence, place=place)

@@ -67,7 +67,7 @@ def _input(material: Material) -> Iterator[str]:
 def _commands(material: Material) -> Iterator[str]:
     plan = material.script
     *before, last = map(script.bare_line, plan.run)
-    yield _block("\n".join([*before, f"timeout {plan.patience:g} env {last}" if plan.patience else last]), "sh")
+    yield _block("\n".join([*before, plan.limited(last)]), "sh")
     yield f"Or, with spvfuzz: `spvfuzz run {material.case_name}`."
     if plan.files:
         with suppress(Inexpressible):

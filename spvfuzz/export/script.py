@@ -159,6 +159,7 @@ def _render(material: Material, local: bool) -> str:
         pythons = shlex.join(["python3", *[sys.executable] * local])
         parts.append(_PYTHON.replace("MODULES", modules).replace("PYTHONS", pythons))
     parts += [f"limit=${{TIME_LIMIT:-{script.patience or max(_PATIENCE, limits.seconds):g}}}", _FOLDER]
+    parts += [f"ulimit -d {script.memory >> 10}"] if script.memory else []
     if material.finding.symptom == "out of memory":
         parts.append(f"ulimit -d {limits.memory >> 10}")
     uses_case = any(material.case_name in command.argv for command in commands)

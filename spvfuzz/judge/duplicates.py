@@ -11,7 +11,7 @@ from spvfuzz.judge.check import Judge
 from spvfuzz.judge.finding import Finding, Kind
 from spvfuzz.judge.oracle import Oracle
 from spvfuzz.judge.routes import bare, form_of, parse_route
-from spvfuzz.judge.signatures import names_a_place
+from spvfuzz.judge.signatures import intrinsics, names_a_place
 from spvfuzz.judge.stage import Stage
 from spvfuzz.judge.standing import VALIDATOR
 from spvfuzz.judge.walk import Walk
@@ -27,6 +27,10 @@ _SAME_CODE = {
     "--eliminate-local-multi-store": "--ssa-rewrite",
 }
 _CONTROL_FLOW = frozenset(("OpBranchConditional", "OpSwitch", "OpPhi"))
+_CARRIERS = ("OpFunctionCall", "OpReturnValue", "OpPhi")  # of a value, to the place where it does harm
+_INDEXING = frozenset(
+    ("OpIAdd", "OpISub", "OpIMul", "OpUMod", "OpBitwiseAnd", "OpBitwiseXor", "OpUConvert", "OpBitcast")
+)
 _ONLOOKERS = 2  # operations that a case may keep only so that the faulty one's result is used
 # The parts in which complaints about one fault may differ.
 _VARIANTS = (
@@ -35,15 +39,13 @@ _VARIANTS = (
     r"(?<=function: llvm\.).*",  # a tool that lacks one of its own LLVM's intrinsics has fallen behind on several
     r"^(?:The Object|Result)(?= type .* from indexing)|(?<=indexing into the )[Cc]",  # inserted, or extracted
     r"(?<=\[OpConstant)\w+",
-    r"(?<=^No)(Uns|S)(?=ignedWrap )",
+    r"(?<=^No)(Uns|S)ignedWrap decoration may not be applied to \w+",  # it is kept, whatever replaces its operation
     r"(?<=^Expected ).* different (bit width )?from .*Result Type: \wConvert$",  # a number converted to its own type
     r"(?<= = G_)(SEXT|ZEXT|ANYEXT|TRUNC)\b",  # one rule says which casts of integers are legal
     # Wherever a stray merge instruction has landed.
     r"^(Block ID is already a merge block|Merge Block and Continue Target must|OpLoopMerge must immediately).*",
 )
 _SIBLINGS = re.compile("|".join(_VARIANTS))
-# Those that compute, without their types and their direction.
-_INTRINSIC = re.compile(r"call .*@(llvm\.(?!lifetime|mem|assume|dbg|experimental|spv)[a-z_.]+?)[lr]?\.[a-z]+\d")
 _LIKE_A_BUILT_IN = re.compile(
     r"\b(convert_|atomic_|get_|vload|vstore|work_group_|sub_group_|read_image|write_image|native_)\w*(?=\([^(){};]*\)\s*\{)"
 )
@@ -66,7 +68,7 @@ def _intrinsics(judge: Judge, finding: Finding) -> tuple[str, ...]:
     stages, given = _last_input(Walk(judge.toolbox, judge.limits, Oracle(finding.case, "unsupported")))
     with suppress(UnsupportedError):
         if given and given.form is Form.LLVM and stages[1:]:
-            return tuple(sorted(set(_INTRINSIC.findall(judge.toolbox.llvm_text(given, stages[-2][0], judge.limits)))))
+            return tuple(sorted(set(intrinsics(judge.toolbox.llvm_text(given, stages[-2][0], judge.limits)))))
     return ()
 
 
@@ -138,14 +140,15 @@ def refine(judge: Judge, finding: Finding) -> Finding:
         finding = replace(finding, constructs=_intrinsics(judge, finding))
     if not finding.provisional:
         return finding
-    return replace(finding, operations=tuple(sorted(_suspect_operations(judge, finding))))
+    called = [name for name in finding.constructs if name.startswith("llvm.")]
+    return replace(finding, operations=(*called, *sorted(_suspect_operations(judge, finding))))
 
 
 def _same_trigger(a: Finding, b: Finding) -> bool:
     """One mishandled construct fails in many ways, by what uses its result: a crash here, a refusal there."""
     routes = [list(map(bare, str(finding.case.route).split(","))) for finding in (a, b)]
     smaller, larger = sorted((set(a.constructs), set(b.constructs)), key=len)
-    more = larger - smaller
+    more = {name for name in larger - smaller if not name.startswith(_CARRIERS)}
     # An uncommon operation, or one in a constant, is more likely a fault of its own than a mere user of the result.
     suspect = any(name.endswith("(constant)") or operations.rare([name.partition("(")[0]]) for name in more)
     close = bool(smaller) and smaller <= larger and len(more) <= _ONLOOKERS and not suspect
@@ -177,9 +180,12 @@ def _undefined_alike(a: Finding, b: Finding) -> bool:
     return bool(a.undefined) and (a.undefined, a.culprit) == (b.undefined, b.culprit) and alike
 
 
-def _without_control_flow(a: Finding, b: Finding) -> tuple[set[str], set[str]]:
-    """The operations of each. Where one pass errs in straight code, a branch around the same code changes nothing."""
+def _essentials(a: Finding, b: Finding) -> tuple[set[str], set[str]]:
+    """The operations of each, without those that only set the scene."""
     both = set(a.operations or ()), set(b.operations or ())
+    if all("OpControlBarrier" in each for each in both):  # each work-item has to find another's element
+        return both[0] - _INDEXING, both[1] - _INDEXING
+    # Where one pass errs in straight code, a branch around the same code changes nothing.
     if a.culprit and a.culprit == b.culprit and any(each and each.isdisjoint(_CONTROL_FLOW) for each in both):
         return both[0] - _CONTROL_FLOW or both[0], both[1] - _CONTROL_FLOW or both[1]
     return both
@@ -208,7 +214,7 @@ def same_fault(a: Finding, b: Finding) -> bool:
             return _same_trigger(a, b)
     if a.operations is None or b.operations is None or a.kind != b.kind:
         return _same_words(a, b) or _same_trigger(a, b)
-    smaller, larger = sorted(_without_control_flow(a, b), key=len)
+    smaller, larger = sorted(_essentials(a, b), key=len)
     if smaller and smaller == larger and not (a.culprit != b.culprit and all(map(operations.is_structure, smaller))):
         return True
     if (a.symptom, a.culprit) != (b.symptom, b.culprit):

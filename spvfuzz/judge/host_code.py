@@ -8,7 +8,7 @@ _TOKEN = re.compile(r"""//.*|/\*(?s:.*?)\*/|"(?:\\.|[^"\\\n])*"|^[ \t]*#.*|\w+|\
 _DEPTH = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 _KEYWORDS = frozenset(
     """auto bool char class const constexpr double float inline int long short signed static struct template typedef
-    typename union unsigned using void volatile""".split()  # noqa: SIM905
+    typename union unsigned using void volatile __attribute__ ,""".split()  # noqa: SIM905
 )
 # Declarations that can be used without being named, or that hold names which are not looked for.
 _OPAQUE = frozenset(("namespace", "operator", "enum", "extern", "friend"))
@@ -23,7 +23,8 @@ class _Declaration:
     @property
     def marked(self) -> bool:
         marks = {word for word in self.mentions if "sycl" in word.lower()}
-        return bool(marks) and (marks != {"sycl_kernel"} or "template" in self.mentions)  # or clang ignores it
+        # clang ignores `sycl_kernel` but on a template of two parameters or more.
+        return bool(marks) and (marks != {"sycl_kernel"} or {"template", ","} <= self.mentions)
 
 
 def _declarations(source: str) -> Iterator[_Declaration]:
@@ -37,7 +38,7 @@ def _declarations(source: str) -> Iterator[_Declaration]:
             continue
         first = first or line
         depth += _DEPTH.get(token, 0)
-        if token.isidentifier():
+        if token.isidentifier() or (token, depth) == (",", 0):
             every.add(token)
             # A declarator may stand in parentheses, but only a function with a body has parameters to leave out.
             outer.update([token] * (depth == 0))

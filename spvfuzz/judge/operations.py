@@ -63,6 +63,8 @@ def work(module: Module) -> Iterator[tuple[str, str]]:
     checks = _poison_checks(module)
     for at, inst in enumerate(module.insts):
         name = _name(module, inst)
+        if inst.op == "OpExtInst" and inst.args[0] in module.remarks:
+            continue
         if inst.op == "OpSpecConstantOp":
             yield name, "constant"
         elif inst.op == "OpDecorationGroup":

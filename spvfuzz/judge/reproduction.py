@@ -19,6 +19,7 @@ from spvfuzz.judge import concurrent, validity, wrong_code
 from spvfuzz.judge.check import Judge
 from spvfuzz.judge.finding import Finding, Kind
 from spvfuzz.judge.routes import parse_route
+from spvfuzz.judge.signatures import OUT_OF_MEMORY
 from spvfuzz.judge.standing import VALIDATOR
 from spvfuzz.judge.subjects import Subject
 from spvfuzz.judge.trail import ASSEMBLED, Step, last_step, listing, with_disputed_buffers
@@ -73,13 +74,19 @@ class Script:
     files: Mapping[str, str]
     later: tuple[Command, ...] = ()  # checks on what a repaired tool writes
     patience: float | None = None  # seconds for the last command, if it hangs
+    memory: int | None = None  # bytes for it, if it would take all that there is
     gap: str = ""  # why no command can show the fault
+
+    def limited(self, last: str) -> str:
+        if self.memory:
+            return f"prlimit --data={self.memory} env {last}"
+        return f"timeout {self.patience:g} env {last}" if self.patience else last
 
     @property
     def commands(self) -> tuple[str, ...]:
         *before, last = (shell_line(command.env, command.argv) for command in self.run)
-        last = f"timeout {self.patience:g} env {last}" if self.patience else last
-        return (*before, last, *[f"# {self.gap}; `spvfuzz run` on the case judges this output"] * bool(self.gap))
+        comment = f"# {self.gap}; `spvfuzz run` on the case judges this output"
+        return (*before, self.limited(last), *[comment] * bool(self.gap))
 
 
 def _command(line: str, must: Must, tool: Tool) -> Command:
@@ -142,6 +149,8 @@ def reproduction(
     script = Script((*_assembling(case, case_name), *_along(last, finding)), texts | _files(last.chain))
     if finding.kind is Kind.HANG:
         script = replace(script, patience=judge.limits.seconds)
+    elif finding.symptom == OUT_OF_MEMORY:
+        script = replace(script, memory=judge.limits.memory)
     if isinstance(last.tool, Driver):
         return _with_outcomes(judge, finding, script) if finding.kind is Kind.FORBIDDEN_OUTCOME else script
     validation = tuple(_validating(judge, finding, last))

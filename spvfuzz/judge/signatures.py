@@ -4,6 +4,7 @@ import re
 
 from spvfuzz.tools.base import Reply, Status
 
+OUT_OF_MEMORY = "out of memory"
 _LONGEST = 160
 _LONG_WAY, _MOST_SHOWN = 500, 4000  # characters of a log
 _TELLING = (  # the line that says most, from the most telling pattern that any line has
@@ -34,6 +35,8 @@ _FRAME = re.compile(
 )
 _DYING = re.compile(r"llvm::sys::|Signal|^(_|abort|raise|gsignal|pthread_kill|llvm::report_fatal|llvm::llvm_unreach)")
 _ENDING = re.compile(r"SIG[A-Z\d]+|exit \d+|out of memory|no answer in time|CL_[A-Z_]+|VK_[A-Z_]+")
+_INTRINSIC = re.compile(r"@llvm\.(?!lifetime|mem|assume|dbg|experimental|spv)([a-z_.]+?)(?=\.[a-z]+\d)")
+_KIN = re.compile(r"^(fsh)[lr]$|^[su](cmp)$|^[su]?m(?:in|ax)\w*")
 _PASS = re.compile(r"Running pass ['\"]([^'\"<]+)")
 
 
@@ -60,6 +63,11 @@ def generalise(message: str) -> str:
     return message.strip(" .:")[:_LONGEST]
 
 
+def intrinsics(text: str) -> list[str]:
+    """LLVM's intrinsics that compute, each by the family that one routine serves: without type, sign or direction."""
+    return [f"llvm.{_KIN.sub(lambda kin: kin[1] or kin[2] or 'minmax', name)}" for name in _INTRINSIC.findall(text)]
+
+
 def names_a_place(symptom: str) -> bool:
     """Whether a symptom says more than how the run ended."""
     return not _ENDING.fullmatch(symptom)
@@ -68,7 +76,7 @@ def names_a_place(symptom: str) -> bool:
 def symptom(reply: Reply) -> str:
     """Of a run that failed. Whatever else a crashing tool printed is noise, unless it is a known form of last words."""
     if reply.status in (Status.HANG, Status.OUT_OF_MEMORY):
-        return "no answer in time" if reply.status is Status.HANG else "out of memory"
+        return "no answer in time" if reply.status is Status.HANG else OUT_OF_MEMORY
     if reply.status is not Status.CRASH:
         return generalise(first_error(reply.log)) or reply.ending
     if any(re.search(pattern, reply.log) for pattern in _TELLING[:2]):

@@ -268,11 +268,15 @@ class Examiner:
         if not (before.to_vulkan and before.artifact):
             return finding
         compiler = before.to_vulkan.stages[-1][0]
+        verdict = "seems not to"
         with suppress(SpvfuzzError):
             allowed = self._interpret(before.artifact, compiler, from_llvm=True, typical=False)
+            verdict = next(
+                (f"may be undefined: {one.explain()}" for one in allowed if one.status == "undefined"), verdict
+            )
             if all(outcome.status == "ok" for outcome in allowed) and self._differences(allowed, actual, False):
                 return finding
-        evidence = f"{finding.evidence}\nOpenCL forbids this; the module that {compiler.label} wrote seems not to."
+        evidence = f"{finding.evidence}\nOpenCL forbids this; the module that {compiler.label} wrote {verdict}."
         suspects = compiler.name, finding.tool
         return replace(finding, tool=compiler.name, version=compiler.version, evidence=evidence, suspects=suspects)
 

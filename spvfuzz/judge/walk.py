@@ -140,7 +140,9 @@ class Walk(Examiner):
             return None
         if not inner or inner.tool != "llvm-spirv":
             return None
-        if (inner.kind is Kind.WRONG_RESULT) != (point.finding.kind is Kind.WRONG_RESULT):
+        # A wrong value explains only another, but code that has become undefined explains anything.
+        undefined = inner.undefined or any(each.actual == "undefined" for _, each in inner.differences)
+        if not undefined and (inner.kind is Kind.WRONG_RESULT) != (point.finding.kind is Kind.WRONG_RESULT):
             return None
         return replace(point, finding=inner, status=inner.kind, note=f"{point.note} (as llvm-spirv alone)")
 

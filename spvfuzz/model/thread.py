@@ -160,10 +160,8 @@ class Run:
         return value
 
     def _compute(self, inst: Inst) -> Scalars | None:
-        if inst.op == "OpExtInst":
-            name = self.program.module.imports[inst.args[0]]
-            if name.startswith("NonSemantic.") or "DebugInfo" in name:
-                return None
+        if inst.op == "OpExtInst" and inst.args[0] in self.program.module.remarks:
+            return None
         operations = self.program.arithmetic.operations(inst)
         args = [scalar for id in inst.uses()[inst.op == "OpExtInst" :] for scalar in self[id]]
         return tuple(operation(*args) for operation in operations)

@@ -11,7 +11,7 @@ from spvfuzz.errors import InputError, UnsupportedError
 from spvfuzz.judge.check import Judge, same_among
 from spvfuzz.judge.finding import Finding, Kind, size
 from spvfuzz.judge.oracle import Oracle, trusting
-from spvfuzz.judge.routes import form_of, parse_route
+from spvfuzz.judge.routes import bare, form_of, parse_route
 from spvfuzz.judge.stage import Stage
 from spvfuzz.judge.standing import VALIDATOR
 from spvfuzz.judge.validity import objection
@@ -40,13 +40,18 @@ def has_no_kernel(case: Case) -> bool:
 
 
 def _flaws(judge: Judge, case: Case) -> set[str]:
-    """What the judge lets by: rules that compilers break as a matter of course, and warnings of undefined behaviour
-    that comes to nothing in this run."""
-    if isinstance(case.program, Module):
-        return {rule.name for rule in inspect(case.program, str(case.target_env)).broken}
-    if case.language not in C_LANGUAGES or has_no_kernel(case):
+    """What the judge lets by: rules that compilers break as a matter of course, warnings of undefined behaviour that
+    comes to nothing in this run, and types that only clang is known to take."""
+    if isinstance(module := case.program, Module):
+        env = str(case.target_env)
+        # A universal environment has no rules on built-ins, say, but every consumer serves one API or the other.
+        clients = ["vulkan1.3" if module.is_shader else "opencl2.2"] * env.startswith("spv")
+        return {rule.name for each in (env, *clients) for rule in inspect(module, each).broken}
+    by_clang = bare(str(case.route).partition(",")[0]) == "clang"
+    if case.language not in C_LANGUAGES or (by_clang and has_no_kernel(case)):
         return set()
-    return {doubt.kind for doubt in judge.toolbox.lower_source(case, judge.warm.limits).doubts}
+    reading = judge.toolbox.lower_source(case, judge.warm.limits)
+    return {doubt.kind for doubt in reading.doubts}.union(() if by_clang else reading.extensions)
 
 
 def no_new_flaws(judge: Judge, start: Finding) -> Callable[[Test], Test]:

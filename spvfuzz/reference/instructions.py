@@ -22,9 +22,9 @@ DEFINED_IN = (atomics, composites, control, conversions, extended, floats, group
 
 @handles("OpExtInst")
 def _extended(m: Machine, inst: Inst) -> Value | None:
-    name = m.module.imports[inst.args[0]]
-    if name.startswith("NonSemantic.") or "DebugInfo" in name:
+    if inst.args[0] in m.module.remarks:
         return None
+    name = m.module.imports[inst.args[0]]
     handler = EXTENDED.get(name, {}).get(inst.args[1])
     if handler is None:
         raise UnsupportedError(f"{name} {inst.args[1]}")

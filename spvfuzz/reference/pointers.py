@@ -141,7 +141,8 @@ def _access_chain(m: Machine, inst: Inst) -> Value:
             fixed += offset
             continue
         pointer = advance(m, pointer, index, m.type_of(id).width, type.stride)
-        if type.count and not m.from_llvm and m.active(outside := index.data >= type.count):
+        # LLVM lets an index run on into the next row. A shader's pointers do not, whatever it was compiled from.
+        if type.count and (m.is_shader or not m.from_llvm) and m.active(outside := index.data >= type.count):
             outside = outside & certain(index)
             # C may point just past an array, as long as nothing is accessed there.
             allowed = not (m.is_shader or m.options.strict) and index.data == type.count

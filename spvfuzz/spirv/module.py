@@ -143,6 +143,11 @@ class Module:
         return {inst.result: inst.args[0] for inst in self.all("OpExtInstImport")}
 
     @cached_property
+    def remarks(self) -> set[Id]:
+        """The extended instruction sets that have no bearing on what the module does."""
+        return {id for id, name in self.imports.items() if name.startswith("NonSemantic.") or "DebugInfo" in name}
+
+    @cached_property
     def entry_points(self) -> dict[str, Inst]:
         return {inst.args[2]: inst for inst in self.all("OpEntryPoint")}
 

@@ -103,7 +103,7 @@ class Driver(Tool):
     def version(self) -> str:
         return self.release.version if self.release.origin == "store" else self.capabilities.driver_version
 
-    def _plan(self, job: Job) -> dict[str, Any]:
+    def plan(self, job: Job) -> dict[str, Any]:
         launches = [self.plan_launch(job, launch) for launch in job.case.launches]
         return {"device": self._device, "options": self.options(job), "launches": launches}
 
@@ -112,7 +112,7 @@ class Driver(Tool):
 
     def _launch(self, job: Job) -> Reply:
         host = self._host(job.flags, job.limits.cold)
-        ended, answer = host.ask({"program": job.input.data.hex(), **self._plan(job)}, job.limits)
+        ended, answer = host.ask({"program": job.input.data.hex(), **self.plan(job)}, job.limits)
         reply = Reply(ended.status, log=ended.log, ending=ended.ending, cpu=ended.cpu)
         if "error" in answer:
             if "BUILD" not in answer["error"]:  # the queue or the device may be left unusable
@@ -133,7 +133,7 @@ class Driver(Tool):
         return f"launch-{self.name}.json"
 
     def files(self, job: Job) -> dict[str, str]:
-        plan = self._plan(job)
+        plan = self.plan(job)
         for each, launch in zip(plan["launches"], job.case.launches, strict=True):
             for index, expected in launch.expected.items():
                 each["args"][index] |= {"dtype": values.dtype(expected.type).name, "expected": _plan_expected(expected)}

@@ -3,6 +3,7 @@
 import os
 from dataclasses import replace
 from random import Random
+from typing import Any
 
 from spvfuzz.cases.case import Case
 from spvfuzz.tools.base import Job, Reply, Status
@@ -35,15 +36,18 @@ class Rusticl(OpenCL):
 class Oclgrind(OpenCL):
     """Its checks are settings, such as `OCLGRIND_DATA_RACES=1`, and what they find is in the log."""
 
+    _FATAL = "OCLGRIND FATAL ERROR"  # it abandons the kernel, yet reports success
+
     def environment(self) -> dict[str, str]:
         return super().environment() | {"OCLGRIND_NUM_THREADS": "1", "OCLGRIND_MAX_ERRORS": "20"}
+
+    def plan(self, job: Job) -> dict[str, Any]:
+        return super().plan(job) | {"log": {"variable": "OCLGRIND_LOG", "fatal": self._FATAL}}
 
     def attempt(self, job: Job) -> Reply:
         reply = super().attempt(job)
         if "\tKernel: " in reply.log:  # its cap on errors counts for the whole process, which would fall silent
             self.close()
-        if (
-            reply.status is Status.OK and "OCLGRIND FATAL ERROR" in reply.log
-        ):  # it abandons the kernel, yet reports success
+        if reply.status is Status.OK and self._FATAL in reply.log:
             return replace(reply, status=Status.CRASH, buffers=(), ending="fatal error")
         return reply

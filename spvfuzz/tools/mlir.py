@@ -35,7 +35,7 @@ class Mlir(Program):
     has_passes = True  # so that a fault of the serializer alone is named as that
     declines = re.compile(
         r"error: .*(\b(unhandled|unsupported|unimplemented)\b|not (yet )?supported|unknown (capability|extension)"
-        r"|cannot serialize|vector length has to be)"
+        r"|cannot serialize|vector length has to be|values of length 2/3/4, but got)"
     )
 
     def narrow(self, profile: Profile) -> Profile:

@@ -1,4 +1,5 @@
 import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -291,3 +292,31 @@ def test_a_pass_that_crashes_on_an_earlier_one_s_invalid_output_is_not_named(jud
     (found,) = check(judge, case, case.route, flags=flags).findings
     assert (found.kind, found.culprit) == ("invalid-output", "--loop-unroll-partial")
     assert found.case.flags == {"spirv-opt": first}
+
+
+def test_a_driver_is_not_blamed_for_crashing_on_what_its_translator_left_undefined(judge, monkeypatch):
+    narrow = "%short = OpTypeInt 16 0  %few = OpConstant %short 3  %wide = OpSpecConstantOp %t SConvert %few"
+    case = arithmetic("%r = OpCopyObject %t %wide", declarations=narrow, imports="OpCapability Int16")
+    driver = judge.toolbox.get("pocl")
+    monkeypatch.setattr(driver, "attempt", lambda job: Reply(Status.CRASH, ending="SIGSEGV"))
+    assert blame(check(judge, case, "pocl")) == [("wrong-result", "llvm-spirv")]
+    assert blame(check(judge, arithmetic("%r = OpIAdd %t %a %b"), "pocl")) == [("crash", "pocl")]
+
+
+def last_command(judge, case, route, folder):
+    (finding,) = check(judge, case, route).findings
+    plain = reproduction(judge, finding, name := f"case{case.language.value}")
+    files.save(finding.case, folder / name)
+    for name, text in plain.files.items():
+        (folder / name).write_text(text)
+    return subprocess.run(["sh", "-ec", "\n".join(plain.commands)], cwd=folder, capture_output=True, text=True)
+
+
+def test_the_commands_for_a_tool_that_eats_memory_limit_it(tmp_path):
+    real = find("spirv-opt").path
+    eat = f"exec {sys.executable} -c 'import time; held = bytes([1]) * (400 << 20); time.sleep(20)'"
+    greedy = script(tmp_path, "spirv-opt", f'for word; do grep -qs greedy "$word" && {eat}; done; exec {real} "$@"')
+    case = arithmetic("%r = OpIAdd %t %a %b", modes='OpName %k "greedy"')
+    with Toolbox({"spirv-opt": greedy}) as toolbox:
+        done = last_command(Judge(toolbox, Limits(memory=200 << 20)), case, "spirv-opt", tmp_path)
+    assert done.returncode and "MemoryError" in done.stderr

@@ -10,6 +10,7 @@ from spvfuzz.judge.duplicates import refine, same_fault
 from spvfuzz.judge.finding import Finding, Kind
 from spvfuzz.judge.operations import counted, first_changed
 from spvfuzz.judge.routes import parse_route
+from spvfuzz.judge.signatures import intrinsics
 from spvfuzz.llvm.reader import read
 from spvfuzz.spirv.text import parse
 
@@ -223,7 +224,8 @@ def test_wrong_results_of_one_intrinsic_are_one_fault_at_any_width(toolbox):
 
     narrow, wide = overflow("uint"), overflow("ulong")
     assert narrow.operations != wide.operations and narrow.constructs == ("llvm.umul.with.overflow",)
-    assert same_fault(narrow, wide) and not same_fault(narrow, replace(wide, constructs=("llvm.fsh",)))
+    assert narrow.signature.startswith("wrong result: llvm.umul.with.overflow") and same_fault(narrow, wide)
+    assert not same_fault(narrow, replace(wide, constructs=("llvm.fsh",), operations=("llvm.fsh", "OpUConvert")))
 
 
 @pytest.mark.parametrize(
@@ -263,3 +265,20 @@ def test_saturation_is_named_and_not_the_conversion_that_it_decorates():
 def test_a_misplaced_promise_not_to_wrap_is_one_fault_with_either_sign():
     signed = Finding(Kind.INVALID_OUTPUT, "llc", "1", "NoSignedWrap decoration may not be applied to Select", "", CASE)
     assert same_fault(signed, replace(signed, symptom=signed.symptom.replace("Signed", "Unsigned")))
+
+
+def test_how_work_items_find_one_another_s_elements_tells_no_faults_apart():
+    xor = replace(WRONG, tool="pocl", culprit="", operations=("OpBitwiseXor", "OpControlBarrier"))
+    assert same_fault(xor, replace(xor, operations=("OpBitwiseAnd", "OpControlBarrier", "OpIAdd", "OpIMul")))
+    assert not same_fault(xor, replace(xor, operations=("OpControlBarrier", "OpFNegate", "OpIAdd")))
+
+
+def test_calls_and_phis_only_carry_a_mishandled_value():
+    carried = (*CRASH.constructs, "OpFunctionCall(aggregate)", "OpPhi(aggregate)", "OpReturnValue(aggregate)")
+    assert same_fault(CRASH, replace(CRASH, symptom="SIGBUS", constructs=carried))
+
+
+def test_intrinsics_go_by_their_family():
+    names = "maxnum.v2f32 minimumnum.f32 smin.i8 scmp.i8.i32 ucmp.i8.i8 fshl.i32 fshr.v4i8 uadd.sat.i8 lifetime.end.p0"
+    found = intrinsics(" ".join(f"call @llvm.{name}()" for name in names.split()))
+    assert found == ["llvm.minmax"] * 3 + ["llvm.cmp"] * 2 + ["llvm.fsh"] * 2 + ["llvm.uadd.sat"]

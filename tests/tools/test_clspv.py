@@ -149,3 +149,11 @@ def test_the_address_of_a_constant_may_be_taken(with_real):
     source = """constant int a[2] = {1, 2}, b[3] = {3, 4, 5};
     kernel void k(global int *out) { constant int *p = a + 1; if (out[1]) p = b + (out[2] & 1); *out = *p; }"""
     assert blame(with_real, files.parse(source, Language.OPENCL_C), "clspv") == ["ok"]
+
+
+def test_an_index_beyond_its_row_is_not_the_device_s_fault(with_real):
+    source = "kernel void k(global uint *at, global float *out) { float a[2][1] = {0}; a[1][*at] = 3; *out = a[1][0]; }"
+    case = files.parse(source, Language.OPENCL_C)
+    case = replace(case, given=replace(case.given, global_size=(1,), args={0: "0", 1: "0"}))
+    (finding,) = with_real.check(case, [parse_route("clspv,lavapipe")]).findings
+    assert finding.tool == "clspv" and "an array index out of bounds" in finding.evidence

@@ -126,6 +126,15 @@ class TestOnOclgrind:
         case = files.load(HERE.parent / "known-bugs" / "oclgrind-rotate-idiom.cl")
         assert tools.get("oclgrind").run(source_job(case.program, *case.launches)).status is Status.CRASH
 
+    def test_the_plain_command_fails_where_it_gives_up_and_reports_success(self, tools, tmp_path):
+        source = "kernel void k(global int *a) { if (!*a) __builtin_unreachable(); }"
+        oclgrind, job = tools.get("oclgrind"), source_job(source, flags=("-cl-opt-disable",))
+        for name, content in {"k.cl": source, **oclgrind.files(job)}.items():
+            (tmp_path / name).write_text(content)
+        (line,) = oclgrind.commands(job, "k.cl", "")
+        done = subprocess.run(line, shell=True, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 2 and "unreachable" in done.stderr
+
     def test_a_forked_child_has_a_host_of_its_own(self, tools):
         oclgrind, job = tools.get("oclgrind"), samples.job(Form.SOURCE)
         oclgrind.run(job)

@@ -22,7 +22,6 @@ _DEBUG = frozenset(
         "OpNop",
     }
 )
-_DEBUG_SETS = ("NonSemantic.", "OpenCL.DebugInfo", "DebugInfo")
 _OPTIONAL = ("OpDecorate", "OpMemberDecorate", "OpGroupDecorate", "OpGroupMemberDecorate", "OpExecutionMode")
 # Without these the module is invalid, or its launch means something else.
 _ESSENTIAL = {"BuiltIn", "Import", "Binding", "DescriptorSet", "Block", "BufferBlock", "Offset", "ArrayStride"}
@@ -42,7 +41,7 @@ _BY_WIDTH = {
 
 def debug(editor: Editor) -> Iterator[Patch]:
     """Delete names, lines, sources and non-semantic instructions, each kind at once, then singly."""
-    sets = {id for id, name in editor.module.imports.items() if name.startswith(_DEBUG_SETS)}
+    sets = editor.module.remarks
     yield editor.delete(
         *(at for at, inst in enumerate(editor.insts) if inst.op == "OpExtInst" and inst.args[0] in sets)
     )

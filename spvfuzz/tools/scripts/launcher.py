@@ -9,8 +9,10 @@ import json
 import os
 import socket
 import sys
+import tempfile
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -83,11 +85,28 @@ def choose(describe: Describe, wanted: str) -> int:
     sys.exit(125)
 
 
+@contextmanager
+def heeding(log: dict[str, str] | None) -> Iterator[None]:
+    """For a driver that gives up on a kernel, reports success, and says so only in a log that a variable can move."""
+    if not log:
+        yield
+        return
+    with tempfile.NamedTemporaryFile("r", errors="replace") as file:
+        os.environ[log["variable"]] = file.name
+        try:
+            yield
+        finally:
+            print(said := file.read(), end="", file=sys.stderr)
+    if log["fatal"] in said:
+        sys.exit(2)
+
+
 def check(run: Run, describe: Describe, explain: Explain, program: str, launch_file: str, *device: str) -> None:
     plan = json.loads(Path(launch_file).read_text())
     try:
-        plan["device"] = choose(describe, *device) if device else plan["device"]
-        results = run(Path(program).read_bytes(), plan)
+        with heeding(plan.get("log")):
+            plan["device"] = choose(describe, *device) if device else plan["device"]
+            results = run(Path(program).read_bytes(), plan)
     except Exception as error:
         print("{routine} failed: {error}".format(**_failure(error, explain)), file=sys.stderr)
         sys.exit(2 if explain(error) else 125)

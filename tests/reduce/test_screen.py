@@ -1,0 +1,31 @@
+"""What a reduction may not do to a case, although the judge would let it by."""
+
+from dataclasses import replace
+
+from support import kernel
+
+from spvfuzz.cases.case import Case, Language
+from spvfuzz.judge.finding import Finding, Kind
+from spvfuzz.reduce.screen import no_new_flaws
+from spvfuzz.spirv import text
+
+
+def admits(judge, start, program):
+    """Where the fault shows in every candidate."""
+    finding = Finding(Kind.CRASH, "any", "1", "SIGSEGV", "", start)
+    test = no_new_flaws(judge, finding)(lambda case, _: replace(finding, case=case))
+    return bool(test(replace(start, program=program)))
+
+
+def test_a_built_in_keeps_its_type_in_a_universal_environment(judge):
+    start = Case(Language.SPIRV, kernel("%r = OpIAdd %t %a %b"), target_env="spv1.6", route="llvm-spirv")
+    narrow = text.parse(text.render(start.program).replace("OpTypeVector %size 3", "OpTypeVector %size 2"))
+    assert narrow != start.program and not admits(judge, start, narrow)
+    assert admits(judge, start, kernel("%r = OpCopyObject %t %a"))
+
+
+def test_a_struct_keeps_a_member_unless_clang_is_what_reads_it(judge):
+    source = "typedef struct {{ {} }} S; kernel void k() {{ S s; }}"
+    start = Case(Language.OPENCL_C, source.format("int a, b;"), route="pocl")
+    assert admits(judge, start, source.format("int a;")) and not admits(judge, start, source.format(""))
+    assert admits(judge, replace(start, route="clang@19,llc"), source.format(""))
