@@ -8,7 +8,7 @@ most bodies judged for the CPU.
 import math
 
 _MOST = 32
-_START_UP = 2  # in bodies: what a compile is taken to cost until it has been measured
+_START_UP = 4  # in bodies: what a compile is taken to cost until it has been measured
 _LONGEST = 1.5  # CPU seconds a case; a size that takes longer is not doubled, lest it come near the time limit
 _OUTLIER = 3  # times the expected cost; a hang, or a driver that is loaded again, says nothing about a size
 _TRIAL_EVERY = 5  # batches
@@ -20,7 +20,7 @@ class Packing:
         self._first, self._most = first, most or _MOST
         self._costs: dict[int, tuple[float, int]] = {}  # for each size, recent seconds a case, and its batches
         # Recent means, a case. Small cases come first: they also tell steering more about what fails.
-        self._stopped, self._wrong, self._bodies, self._cases = 0.2, 0.0, 1.0, 4
+        self._stopped, self._wrong, self._bodies, self._cases = 0.12, 0.0, 1.0, 4
         self._turns = 0
 
     def observe(self, bodies: int, stopped: bool, wrong: bool = False) -> None:

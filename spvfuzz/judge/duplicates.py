@@ -27,6 +27,7 @@ _SAME_CODE = {
     "--eliminate-local-multi-store": "--ssa-rewrite",
 }
 _CONTROL_FLOW = frozenset(("OpBranchConditional", "OpSwitch", "OpPhi"))
+_WIDENINGS = frozenset(("OpSConvert", "OpUConvert"))
 _CARRIERS = ("OpFunctionCall", "OpReturnValue", "OpPhi")  # of a value, to the place where it does harm
 _INDEXING = frozenset(
     ("OpIAdd", "OpISub", "OpIMul", "OpUMod", "OpBitwiseAnd", "OpBitwiseXor", "OpUConvert", "OpBitcast")
@@ -39,6 +40,7 @@ _VARIANTS = (
     r"(?<=function: llvm\.).*",  # a tool that lacks one of its own LLVM's intrinsics has fallen behind on several
     r"^(?:The Object|Result)(?= type .* from indexing)|(?<=indexing into the )[Cc]",  # inserted, or extracted
     r"(?<=\[OpConstant)\w+",
+    r"(?<= decorated with )\w+(?= multiple times)",
     r"(?<=^No)(Uns|S)ignedWrap decoration may not be applied to \w+",  # it is kept, whatever replaces its operation
     r"(?<=^Expected ).* different (bit width )?from .*Result Type: \wConvert$",  # a number converted to its own type
     r"(?<= = G_)(SEXT|ZEXT|ANYEXT|TRUNC)\b",  # one rule says which casts of integers are legal
@@ -183,6 +185,8 @@ def _undefined_alike(a: Finding, b: Finding) -> bool:
 def _essentials(a: Finding, b: Finding) -> tuple[set[str], set[str]]:
     """The operations of each, without those that only set the scene."""
     both = set(a.operations or ()), set(b.operations or ())
+    if both[0] ^ both[1] == _WIDENINGS and not a.culprit:  # one routine chooses between them; a folder has two
+        return both[0] | _WIDENINGS, both[1] | _WIDENINGS
     if all("OpControlBarrier" in each for each in both):  # each work-item has to find another's element
         return both[0] - _INDEXING, both[1] - _INDEXING
     # Where one pass errs in straight code, a branch around the same code changes nothing.

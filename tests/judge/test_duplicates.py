@@ -282,3 +282,14 @@ def test_intrinsics_go_by_their_family():
     names = "maxnum.v2f32 minimumnum.f32 smin.i8 scmp.i8.i32 ucmp.i8.i8 fshl.i32 fshr.v4i8 uadd.sat.i8 lifetime.end.p0"
     found = intrinsics(" ".join(f"call @llvm.{name}()" for name in names.split()))
     assert found == ["llvm.minmax"] * 3 + ["llvm.cmp"] * 2 + ["llvm.fsh"] * 2 + ["llvm.uadd.sat"]
+
+
+def test_widening_with_the_wrong_sign_is_one_fault_either_way_but_in_a_folder():
+    signed, unsigned = (replace(WRONG, operations=(name,)) for name in ("OpSConvert", "OpUConvert"))
+    assert same_fault(replace(signed, culprit=""), replace(unsigned, culprit="")) and not same_fault(signed, unsigned)
+
+
+def test_a_decoration_that_is_written_twice_is_one_fault_whichever_it_is():
+    words = "ID NAME decorated with Constant multiple times is not allowed"
+    twice = Finding(Kind.INVALID_OUTPUT, "llvm-spirv", "1", words, "", CASE)
+    assert same_fault(twice, replace(twice, symptom=words.replace("Constant", "FPRoundingMode")))
