@@ -28,6 +28,7 @@ _SAME_CODE = {
 }
 _CONTROL_FLOW = frozenset(("OpBranchConditional", "OpSwitch", "OpPhi"))
 _WIDENINGS = frozenset(("OpSConvert", "OpUConvert"))
+_MEETING = re.compile("OpControlBarrier|OpGroup")
 _CARRIERS = ("OpFunctionCall", "OpReturnValue", "OpPhi")  # of a value, to the place where it does harm
 _INDEXING = frozenset(
     ("OpIAdd", "OpISub", "OpIMul", "OpUMod", "OpBitwiseAnd", "OpBitwiseXor", "OpUConvert", "OpBitcast")
@@ -187,6 +188,9 @@ def _essentials(a: Finding, b: Finding) -> tuple[set[str], set[str]]:
     both = set(a.operations or ()), set(b.operations or ())
     if both[0] ^ both[1] == _WIDENINGS and not a.culprit:  # one routine chooses between them; a folder has two
         return both[0] | _WIDENINGS, both[1] | _WIDENINGS
+    meetings = {name for name in both[0] ^ both[1] if _MEETING.match(name)}
+    if all(each & meetings for each in both) and operations.telling(both[0] & both[1]):  # any barrier would do
+        return both[0] - meetings, both[1] - meetings
     if all("OpControlBarrier" in each for each in both):  # each work-item has to find another's element
         return both[0] - _INDEXING, both[1] - _INDEXING
     # Where one pass errs in straight code, a branch around the same code changes nothing.

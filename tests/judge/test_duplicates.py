@@ -293,3 +293,9 @@ def test_a_decoration_that_is_written_twice_is_one_fault_whichever_it_is():
     words = "ID NAME decorated with Constant multiple times is not allowed"
     twice = Finding(Kind.INVALID_OUTPUT, "llvm-spirv", "1", words, "", CASE)
     assert same_fault(twice, replace(twice, symptom=words.replace("Constant", "FPRoundingMode")))
+
+
+def test_a_collective_may_serve_only_as_the_barrier_that_a_value_has_to_cross():
+    crossing = replace(WRONG, tool="intel", culprit="", operations=("OpControlBarrier", "OpFNegate"))
+    assert same_fault(crossing, replace(crossing, operations=("OpFNegate", "OpGroupAny")))
+    assert not same_fault(*(replace(crossing, operations=(name,)) for name in ("OpControlBarrier", "OpGroupAny")))
