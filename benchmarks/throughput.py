@@ -80,12 +80,13 @@ def cores(_: Judge, options: argparse.Namespace) -> None:
             words += ["--time", f"{options.seconds / jobs}s", "--seed", str(options.seed), "--jobs", str(jobs)]
             command = [sys.executable, "-m", "spvfuzz", "fuzz", *words, "--no-reduce", "--json"]
             summary = json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout)
-        rates.append(summary["cases"] / summary["seconds"])
+        rates.append((summary["cases"] * jobs / options.seconds, summary["cases"] / summary["seconds"]))
         print(
             f"{jobs} at a time: {summary['cases']} bodies in {summary['seconds']:.1f} s; CPU {summary['cpu']}",
             flush=True,
         )
-    print(f"two cores give {rates[1] / rates[0]:.2f} times one")
+    fuzzing, in_all = (two / one for one, two in zip(*rates, strict=True))
+    print(f"two cores give {fuzzing:.2f} times one while fuzzing, and {in_all:.2f} with the confirming that follows")
 
 
 def _in_process(judge: Judge, bodies: int, cases: int, seed: int) -> float:
