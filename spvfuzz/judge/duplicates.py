@@ -28,7 +28,8 @@ _SAME_CODE = {
 }
 _CONTROL_FLOW = frozenset(("OpBranchConditional", "OpSwitch", "OpPhi"))
 _WIDENINGS = frozenset(("OpSConvert", "OpUConvert"))
-_MEETING = re.compile("OpControlBarrier|OpGroup")
+# Beside an operation that two cases share, any barrier would do, and any comparison.
+_ROLES = re.compile("OpControlBarrier|OpGroup"), re.compile(r"Op\w*(Equal|Than)")
 _CARRIERS = ("OpFunctionCall", "OpReturnValue", "OpPhi")  # of a value, to the place where it does harm
 _INDEXING = frozenset(
     ("OpIAdd", "OpISub", "OpIMul", "OpUMod", "OpBitwiseAnd", "OpBitwiseXor", "OpUConvert", "OpBitcast")
@@ -41,6 +42,7 @@ _VARIANTS = (
     r"(?<=function: llvm\.).*",  # a tool that lacks one of its own LLVM's intrinsics has fallen behind on several
     r"^(?:The Object|Result)(?= type .* from indexing)|(?<=indexing into the )[Cc]",  # inserted, or extracted
     r"(?<=\[OpConstant)\w+",
+    r"(?<= operand )\w+\(N\)(?= requires one of these extensions)",
     r"(?<= decorated with )\w+(?= multiple times)",
     r"(?<=^No)(Uns|S)ignedWrap decoration may not be applied to \w+",  # it is kept, whatever replaces its operation
     r"(?<=^Expected ).* different (bit width )?from .*Result Type: \wConvert$",  # a number converted to its own type
@@ -188,9 +190,10 @@ def _essentials(a: Finding, b: Finding) -> tuple[set[str], set[str]]:
     both = set(a.operations or ()), set(b.operations or ())
     if both[0] ^ both[1] == _WIDENINGS and not a.culprit:  # one routine chooses between them; a folder has two
         return both[0] | _WIDENINGS, both[1] | _WIDENINGS
-    meetings = {name for name in both[0] ^ both[1] if _MEETING.match(name)}
-    if all(each & meetings for each in both) and operations.telling(both[0] & both[1]):  # any barrier would do
-        return both[0] - meetings, both[1] - meetings
+    for role in _ROLES:
+        players = set(filter(role.match, both[0] ^ both[1]))
+        if all(each & players for each in both) and operations.telling(both[0] & both[1]):
+            return both[0] - players, both[1] - players
     if all("OpControlBarrier" in each for each in both):  # each work-item has to find another's element
         return both[0] - _INDEXING, both[1] - _INDEXING
     # Where one pass errs in straight code, a branch around the same code changes nothing.

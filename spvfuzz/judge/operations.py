@@ -42,7 +42,10 @@ def _shapes(module: Module, inst: Inst) -> str:
         type = module.defs.get(module.defs[value].type) if value in module.defs else None
         return "" if type is None else _SHAPES.get(type.op, "scalar")
 
-    return ", ".join(sorted(set(map(shape, inst.uses())) - {""}))
+    shapes = set(map(shape, inst.uses())) - {""}
+    if inst.op == "OpCompositeConstruct" and shape(inst.result) == "vector" and "vector" in shapes:
+        return "shorter vectors"
+    return ", ".join(sorted(shapes))
 
 
 def _poison_checks(module: Module) -> set[Id]:

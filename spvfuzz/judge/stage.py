@@ -1,5 +1,6 @@
 """Runs one stage of a route, and judges what it gives against the reference."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -38,6 +39,7 @@ KINDS = {
     Status.HANG: Kind.HANG,
 }
 _BRIEF_STEPS = 100_000  # a launch this short ends well within any time limit, even on a simulator
+_OF_DEBUG_INFO = re.compile(r"OpenCL\.DebugInfo\.100 Debug\w+: ")
 _SHOWN = 8
 _ENDLESS = "its output did not end within the reference's budget"
 
@@ -161,6 +163,9 @@ class Examiner:
                 return replace(point, status="unchecked", note="spirv-val crashed or hung on its output")
             if complaint and before.artifact.form is Form.MLIR and self.oracle.module is None:
                 note = f"MLIR allows more than SPIR-V, so the input may be to blame for: {first_error(complaint)}"
+                return replace(point, status="unchecked", note=note)
+            if _OF_DEBUG_INFO.search(complaint) and not same_language:
+                note = f"spirv-val asks more of debug information than its specification: {first_error(complaint)}"
                 return replace(point, status="unchecked", note=note)
             if complaint:
                 point = replace(point, note=first_error(complaint), unchecked=())

@@ -35,7 +35,7 @@ class LlvmSpirv(LlvmTool):
     declines = re.compile(
         r"Requires(Extension|Version)|Unimplemented ?[oO]p[cC]ode|Unsupported[A-Z]\w+:|Unexpected llvm intrinsic"
         r"|unsupported SPIR-V version|incorrect SPIR-V version|uses (unknown )?extension|InvalidTargetTriple"
-        r"|InvalidBuiltinSetName|Invalid builtin set name"
+        r"|InvalidBuiltinSetName|Invalid builtin set name|unsupported opcode found in DIExpression"
     )
 
     @cached_property

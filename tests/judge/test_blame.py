@@ -320,3 +320,13 @@ def test_the_commands_for_a_tool_that_eats_memory_limit_it(tmp_path):
     with Toolbox({"spirv-opt": greedy}) as toolbox:
         done = last_command(Judge(toolbox, Limits(memory=200 << 20)), case, "spirv-opt", tmp_path)
     assert done.returncode and "MemoryError" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("body", "level", "status"),
+    [("uint4 v = 1u;", "-O0", "unchecked"), ("bool b = *a > 1; int c = (char)*a; *a = b;", "-O2", "unsupported")],
+)
+def test_debug_information_that_is_beyond_the_validator_or_the_translator_is_no_finding(judge, body, level, status):
+    case = Case(Language.OPENCL_C, f"kernel void k(global uint *a) {{ {body} }}")
+    result = check(judge, case, FRONT, flags={"clang": (level, "-g")})
+    assert not result.findings and [each.status for each in result.routes] == [status]

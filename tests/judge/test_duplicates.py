@@ -8,7 +8,7 @@ from spvfuzz.cases.case import Case, Language
 from spvfuzz.judge.check import Judge
 from spvfuzz.judge.duplicates import refine, same_fault
 from spvfuzz.judge.finding import Finding, Kind
-from spvfuzz.judge.operations import counted, first_changed
+from spvfuzz.judge.operations import counted, first_changed, work
 from spvfuzz.judge.routes import parse_route
 from spvfuzz.judge.signatures import intrinsics
 from spvfuzz.llvm.reader import read
@@ -299,3 +299,19 @@ def test_a_collective_may_serve_only_as_the_barrier_that_a_value_has_to_cross():
     crossing = replace(WRONG, tool="intel", culprit="", operations=("OpControlBarrier", "OpFNegate"))
     assert same_fault(crossing, replace(crossing, operations=("OpFNegate", "OpGroupAny")))
     assert not same_fault(*(replace(crossing, operations=(name,)) for name in ("OpControlBarrier", "OpGroupAny")))
+
+
+def test_a_comparison_may_serve_only_to_make_the_mask_that_is_converted():
+    greater = replace(WRONG, culprit="", operations=("OpConvertSToF", "OpSGreaterThan", "OpSelect"))
+    assert same_fault(greater, replace(greater, operations=("OpConvertSToF", "OpSLessThan", "OpSelect", "copysign")))
+    assert not same_fault(*(replace(greater, operations=(name,)) for name in ("OpSLessThan", "OpUGreaterThan")))
+
+
+def test_a_vector_of_shorter_ones_is_one_construct_with_or_without_scalars():
+    def constructs(parts):
+        types = "%v2 = OpTypeVector %t 2  %v4 = OpTypeVector %t 4  %two = OpConstantNull %v2"
+        return set(
+            work(kernel(f"%four = OpCompositeConstruct %v4 {parts}  %r = OpCopyObject %t %a", declarations=types))
+        )
+
+    assert constructs("%two %two") == constructs("%a %two %b") != constructs("%a %a %b %b")
