@@ -154,6 +154,8 @@ class _Search:
             for before, earlier in stages:
                 if before < at and earlier.name in _TAKES_A_LIMIT and earlier.name != tool.name:
                     yield from self.llvm_pass(before)
+                if before < at and earlier.name != tool.name:
+                    yield from self.needed_option(earlier)
 
 
 def find_cause(judge: Judge, finding: Finding) -> Cause | None:

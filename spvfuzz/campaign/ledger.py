@@ -42,6 +42,7 @@ class Ledger:
     def add(self, hit: Hit) -> Hit:
         """Gives the hit as it was entered: if a known fault would explain it, in that fault's own bucket."""
         known = clues.explanation(self._triggers(hit), hit.involved) if hit.involved else None
+        known = known and self._store.resolve(known).filed.id  # it may have been folded into another since
         hit = replace(hit, bucket=f"{hit.bucket}~{known}") if known else hit
         row = hit.bucket, _EXPLAINED_HITS if known else 1, known
         self._query("INSERT INTO buckets VALUES (?, 1, ?, ?) ON CONFLICT DO UPDATE SET hits = hits + 1", *row)
@@ -124,7 +125,7 @@ class Ledger:
         unreduced = own if own and (own.filed.reduced_from is None or hit.resumed) else None
         if own and hit.resumed:
             filed = replace(filed, reduced_from=own.filed.reduced_from)
-        twin = self._twin_of(filed, but=hit.resumed) if filed.reduced_from is not None else None
+        twin = self._twin_of(filed, but=[hit.resumed]) if filed.reduced_from is not None else None
         if twin:
             id = twin.filed.id
         elif unreduced:
@@ -157,7 +158,9 @@ class Ledger:
         if not twin and filed.reduced_from is not None:  # sampling has paid
             self._query("UPDATE buckets SET next_sample = hits + 1 WHERE id = ?", bucket)
         # Its smaller case may now show it to be one that looked different before.
-        third = self._twin_of(filed, but=id) if twin and improves else None
+        # One whose reduction is yet to go on is compared when that ends.
+        unfinished = (one for (one,) in self._query("SELECT json_extract(hit, '$.resumed') FROM samples"))
+        third = self._twin_of(filed, but=[id, *unfinished]) if twin and improves else None
         if third:
             self._count(id, third.count)
             self._fold(third.filed.id, id)
@@ -183,9 +186,9 @@ class Ledger:
         if operations.telling(trigger) and is_new and len(known) < _MOST_TRIGGERS:  # or it would explain every hit
             self._store.put(f"triggers {hit.signature_id}", [*known, (id, trigger)])
 
-    def _twin_of(self, filed: Filed, but: str) -> Stored | None:
+    def _twin_of(self, filed: Filed, but: Collection[str]) -> Stored | None:
         finding = as_finding(filed)
-        others = (other for other in self._store.findings(known=None) if other.filed.id != but)
+        others = (other for other in self._store.findings(known=None) if other.filed.id not in but)
         reduced = (other for other in others if other.filed.reduced_from is not None)
 
         def is_twin(other: Filed) -> bool:

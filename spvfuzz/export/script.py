@@ -160,8 +160,6 @@ def _render(material: Material, local: bool) -> str:
         parts.append(_PYTHON.replace("MODULES", modules).replace("PYTHONS", pythons))
     parts += [f"limit=${{TIME_LIMIT:-{script.patience or max(_PATIENCE, limits.seconds):g}}}", _FOLDER]
     parts += [f"ulimit -d {script.memory >> 10}"] if script.memory else []
-    if material.finding.symptom == "out of memory":
-        parts.append(f"ulimit -d {limits.memory >> 10}")
     uses_case = any(material.case_name in command.argv for command in commands)
     texts = {material.case_name: material.program_text} if uses_case else {}
     parts += (f"\n{_here_document(name, text)}" for name, text in {**texts, **script.files}.items())

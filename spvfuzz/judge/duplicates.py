@@ -28,8 +28,7 @@ _SAME_CODE = {
 }
 _CONTROL_FLOW = frozenset(("OpBranchConditional", "OpSwitch", "OpPhi"))
 _WIDENINGS = frozenset(("OpSConvert", "OpUConvert"))
-# Beside an operation that two cases share, any barrier would do, and any comparison.
-_ROLES = re.compile("OpControlBarrier|OpGroup"), re.compile(r"Op\w*(Equal|Than)")
+_MEETING, _COMPARISON = re.compile("OpControlBarrier|OpGroup"), re.compile(r"Op\w*(Equal|Than)")
 _CARRIERS = ("OpFunctionCall", "OpReturnValue", "OpPhi")  # of a value, to the place where it does harm
 _INDEXING = frozenset(
     ("OpIAdd", "OpISub", "OpIMul", "OpUMod", "OpBitwiseAnd", "OpBitwiseXor", "OpUConvert", "OpBitcast")
@@ -51,6 +50,7 @@ _VARIANTS = (
     r"^(Block ID is already a merge block|Merge Block and Continue Target must|OpLoopMerge must immediately).*",
 )
 _SIBLINGS = re.compile("|".join(_VARIANTS))
+_COMPUTES_NOTHING = re.compile(r"llvm\.(lifetime|mem|assume|dbg|experimental|spv|used|compiler|global_)")
 _LIKE_A_BUILT_IN = re.compile(
     r"\b(convert_|atomic_|get_|vload|vstore|work_group_|sub_group_|read_image|write_image|native_)\w*(?=\([^(){};]*\)\s*\{)"
 )
@@ -73,7 +73,8 @@ def _intrinsics(judge: Judge, finding: Finding) -> tuple[str, ...]:
     stages, given = _last_input(Walk(judge.toolbox, judge.limits, Oracle(finding.case, "unsupported")))
     with suppress(UnsupportedError):
         if given and given.form is Form.LLVM and stages[1:]:
-            return tuple(sorted(set(intrinsics(judge.toolbox.llvm_text(given, stages[-2][0], judge.limits)))))
+            called = intrinsics(judge.toolbox.llvm_text(given, stages[-2][0], judge.limits))
+            return tuple(sorted({name for name in called if not _COMPUTES_NOTHING.match(name)}))
     return ()
 
 
@@ -180,18 +181,22 @@ def _constant_conversions(a: Finding, b: Finding) -> bool:
 
 
 def _undefined_alike(a: Finding, b: Finding) -> bool:
-    """Outputs that have become undefined for one reason, whatever everyday operation then trips over it."""
-    alike = operations.rare(a.operations or ()) == operations.rare(b.operations or ())
+    """One pass or one uncommon operation leaves outputs undefined for one reason, whatever then trips over that."""
+    rare = operations.rare(a.operations or ())
+    alike = rare == operations.rare(b.operations or ()) and bool(rare or a.culprit)
     return bool(a.undefined) and (a.undefined, a.culprit) == (b.undefined, b.culprit) and alike
 
 
 def _essentials(a: Finding, b: Finding) -> tuple[set[str], set[str]]:
     """The operations of each, without those that only set the scene."""
     both = set(a.operations or ()), set(b.operations or ())
-    if both[0] ^ both[1] == _WIDENINGS and not a.culprit:  # one routine chooses between them; a folder has two
+    # One routine chooses between the two, where a folder has a rule for each.
+    if both[0] ^ both[1] == _WIDENINGS and len(both[0]) == len(both[1]) and not (a.culprit or b.culprit):
         return both[0] | _WIDENINGS, both[1] | _WIDENINGS
-    for role in _ROLES:
-        players = set(filter(role.match, both[0] ^ both[1]))
+    differing = both[0] ^ both[1]
+    # Beside an operation that they share, any comparison would do, and a collective in place of a barrier.
+    for role in (_COMPARISON, *[_MEETING] * ("OpControlBarrier" in differing)):
+        players = set(filter(role.match, differing))
         if all(each & players for each in both) and operations.telling(both[0] & both[1]):
             return both[0] - players, both[1] - players
     if all("OpControlBarrier" in each for each in both):  # each work-item has to find another's element

@@ -35,7 +35,7 @@ _FRAME = re.compile(
 )
 _DYING = re.compile(r"llvm::sys::|Signal|^(_|abort|raise|gsignal|pthread_kill|llvm::report_fatal|llvm::llvm_unreach)")
 _ENDING = re.compile(r"SIG[A-Z\d]+|exit \d+|out of memory|no answer in time|CL_[A-Z_]+|VK_[A-Z_]+")
-_INTRINSIC = re.compile(r"@llvm\.(?!lifetime|mem|assume|dbg|experimental|spv)([a-z_.]+?)(?=\.[a-z]+\d)")
+_INTRINSIC = re.compile(r"@llvm\.(\w[\w.]*?)(?=\.(?:[ifp]|bf|v\d+[a-z]+)\d|[^\w.]|$)")
 _KIN = re.compile(r"^(fsh)[lr]$|^[su](cmp)$|^[su]?m(?:in|ax)\w*")
 _PASS = re.compile(r"Running pass ['\"]([^'\"<]+)")
 
@@ -64,7 +64,7 @@ def generalise(message: str) -> str:
 
 
 def intrinsics(text: str) -> list[str]:
-    """LLVM's intrinsics that compute, each by the family that one routine serves: without type, sign or direction."""
+    """LLVM's intrinsics, each by the family that one routine serves: without type, sign or direction."""
     return [f"llvm.{_KIN.sub(lambda kin: kin[1] or kin[2] or 'minmax', name)}" for name in _INTRINSIC.findall(text)]
 
 

@@ -15,8 +15,9 @@ from spvfuzz.judge.routes import artifact_of
 from spvfuzz.judge.signatures import symptom
 from spvfuzz.judge.stage import KINDS, Examiner, Point, Stage, after
 from spvfuzz.judge.standing import VALIDATOR
-from spvfuzz.tools.base import Artifact, Form, Job, Limits
+from spvfuzz.tools.base import Artifact, Form, Job, Limits, Status
 from spvfuzz.tools.clang import Clang
+from spvfuzz.tools.llvm_spirv import forward_flags
 from spvfuzz.tools.tool import Flags, Tool
 from spvfuzz.tools.toolbox import Toolbox
 
@@ -134,16 +135,21 @@ class Walk(Examiner):
         if _BUILT_ON_TRANSLATOR.get(point.stages[-1][0].name) is not form:
             return None
         try:
-            stages = ((self.toolbox.front_end, ("-O0",)),) if form is Form.SOURCE else before.stages
+            # A finding keeps one set of flags for each tool, and a driver translates back with none.
+            so_far = [(tool, forward_flags(flags)) for tool, flags in before.stages]
+            stages = [(self.toolbox.front_end, ("-O0",))] if form is Form.SOURCE else so_far
             inner = self.follow([*stages, (self.toolbox.stock("llvm-spirv"), ())]).finding
         except SetupError:
             return None
         if not inner or inner.tool != "llvm-spirv":
             return None
-        # A wrong value explains only another, but code that has become undefined explains anything.
-        undefined = inner.undefined or any(each.actual == "undefined" for _, each in inner.differences)
-        if not undefined and (inner.kind is Kind.WRONG_RESULT) != (point.finding.kind is Kind.WRONG_RESULT):
-            return None
+        if (inner.kind is Kind.WRONG_RESULT) != (point.finding.kind is Kind.WRONG_RESULT):
+            # A wrong value explains only another, but code that has become undefined explains any end of a launch.
+            undefined = inner.undefined or any(each.actual == "undefined" for _, each in inner.differences)
+            driver, flags = point.stages[-1]
+            build = Job(before.artifact, replace(self.case, launches=()), self.env, flags, None, self.limits)
+            if not undefined or point.status == Kind.FALSE_REJECT or driver.run(build).status is not Status.OK:
+                return None
         return replace(point, finding=inner, status=inner.kind, note=f"{point.note} (as llvm-spirv alone)")
 
     def _over_decorations(self, before: Point, point: Point) -> Point | None:

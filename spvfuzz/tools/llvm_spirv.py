@@ -16,7 +16,12 @@ from spvfuzz.tools.tool import Flags
 
 _ORDER_BITS = 0x1E
 _FRIENDLY = "--spirv-target-env=SPV-IR"  # built-in functions are called by the names of SPIR-V's instructions
-_ONLY_BACK = re.compile(r"--?spirv-(target-env|builtin-format)=")  # the other way, it prints that it ignores them
+_ONLY_BACK = re.compile(r"--?spirv-(target-env|builtin-format)=")
+
+
+def forward_flags(flags: Flags) -> Flags:
+    """Without those for translating back. The other way, it prints that it ignores them."""
+    return tuple(flag for flag in flags if not _ONLY_BACK.match(flag))
 
 
 def _orders_memory(module: Module) -> bool:
@@ -75,7 +80,7 @@ class LlvmSpirv(LlvmTool):
             version = min(jobs.spirv_version(job.target_env), self._newest)
             fixed = any(flag.lstrip("-").startswith("spirv-max-version") for flag in job.flags)
             limit = [] if fixed else ["--spirv-max-version={}.{}".format(*version)]
-            return [*limit, *(flag for flag in job.flags if not _ONLY_BACK.match(flag)), source, "-o", target]
+            return [*limit, *forward_flags(job.flags), source, "-o", target]
         chosen = any(flag.lstrip("-").startswith("spirv-target-env") for flag in job.flags)
         builtins = ["--spirv-target-env=CL2.0"] * (not chosen and _orders_memory(jobs.input_module(job)))
         return ["-r", *builtins, *self._specialize(job), *job.flags, source, "-o", target]

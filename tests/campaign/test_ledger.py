@@ -188,8 +188,24 @@ def test_a_finding_whose_case_shrinks_takes_in_one_that_it_now_matches(folder):
     ]
     for bucket, operations, size in samples:
         assert len(folder.findings()) == ["aa", "bb", "cc"].index(bucket)
-        ledger.add(hit(bucket, provisional=True))
-        ledger.file(hit(bucket), report(bucket, "wrong-result", operations, size=size))
-    ledger.add(hit("bb", provisional=True))
+        ledger.file(ledger.add(hit(bucket, True, operations)), report(bucket, "wrong-result", operations, size=size))
+    ledger.add(hit("bb", True, samples[1][1]))
     assert summary(folder) == [("aa", 4, 20, ("bb",))]
     assert [path.name for path in (folder.folder / "findings").iterdir()] == ["aa"]
+
+
+def test_one_whose_reduction_is_to_go_on_is_compared_only_when_that_ends(folder):
+    ledger = Ledger(folder)
+    samples = [
+        ("aa", ("OpAny", "OpDot", "OpNot"), 40),
+        ("bb", ("OpAny", "OpIsNan", "OpISub"), 300),
+        ("cc", ("OpAny",), 20),
+    ]
+    for bucket, operations, size in samples:
+        ledger.add(hit(bucket, provisional=True))
+        confirmed = report(bucket, "wrong-result", operations, size=size)
+        ledger.file(hit(bucket, provisional=True), replace(confirmed, unfinished=size > 100))
+        ledger.done(bucket)
+    ((resumed, _),) = ledger.waiting([])
+    ledger.file(resumed, report("x", "wrong-result", ("OpAny",), size=20))
+    assert summary(folder) == [("aa", 3, 20, ("bb",))]

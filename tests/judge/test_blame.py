@@ -298,7 +298,10 @@ def test_a_driver_is_not_blamed_for_crashing_on_what_its_translator_left_undefin
     narrow = "%short = OpTypeInt 16 0  %few = OpConstant %short 3  %wide = OpSpecConstantOp %t SConvert %few"
     case = arithmetic("%r = OpCopyObject %t %wide", declarations=narrow, imports="OpCapability Int16")
     driver = judge.toolbox.get("pocl")
-    monkeypatch.setattr(driver, "attempt", lambda job: Reply(Status.CRASH, ending="SIGSEGV"))
+    crash = Reply(Status.CRASH, ending="SIGSEGV")
+    monkeypatch.setattr(driver, "attempt", lambda job: crash)
+    assert blame(check(judge, case, "pocl")) == [("crash", "pocl")]
+    monkeypatch.setattr(driver, "attempt", lambda job: crash if job.case.launches else Reply(Status.OK))
     assert blame(check(judge, case, "pocl")) == [("wrong-result", "llvm-spirv")]
     assert blame(check(judge, arithmetic("%r = OpIAdd %t %a %b"), "pocl")) == [("crash", "pocl")]
 

@@ -244,6 +244,7 @@ def test_outputs_that_are_undefined_for_one_reason_are_one_fault(toolbox):
     for change in ({"undefined": ""}, {"undefined": "misaligned access"}, {"culprit": "--ccp"}):
         assert not same_fault(found, replace(elsewhere, **change))
     assert not same_fault(found, replace(elsewhere, operations=("OpBitcast", "OpSwitch", "OpPtrDiff")))
+    assert not same_fault(replace(found, culprit=""), replace(elsewhere, culprit=""))
 
 
 def test_a_pass_that_errs_in_straight_code_errs_in_a_loop_too():
@@ -279,9 +280,13 @@ def test_calls_and_phis_only_carry_a_mishandled_value():
 
 
 def test_intrinsics_go_by_their_family():
-    names = "maxnum.v2f32 minimumnum.f32 smin.i8 scmp.i8.i32 ucmp.i8.i8 fshl.i32 fshr.v4i8 uadd.sat.i8 lifetime.end.p0"
+    names = "maxnum.v2f32 minimumnum.f32 smin.i8 scmp.i8.i32 ucmp.i8.i8 fshl.i32 fshr.v4i8 uadd.sat.i8 log2.f32 trap"
     found = intrinsics(" ".join(f"call @llvm.{name}()" for name in names.split()))
-    assert found == ["llvm.minmax"] * 3 + ["llvm.cmp"] * 2 + ["llvm.fsh"] * 2 + ["llvm.uadd.sat"]
+    assert found == ["llvm.minmax"] * 3 + ["llvm.cmp"] * 2 + ["llvm.fsh"] * 2 + [
+        "llvm.uadd.sat",
+        "llvm.log2",
+        "llvm.trap",
+    ]
 
 
 def test_widening_with_the_wrong_sign_is_one_fault_either_way_but_in_a_folder():
@@ -299,6 +304,7 @@ def test_a_collective_may_serve_only_as_the_barrier_that_a_value_has_to_cross():
     crossing = replace(WRONG, tool="intel", culprit="", operations=("OpControlBarrier", "OpFNegate"))
     assert same_fault(crossing, replace(crossing, operations=("OpFNegate", "OpGroupAny")))
     assert not same_fault(*(replace(crossing, operations=(name,)) for name in ("OpControlBarrier", "OpGroupAny")))
+    assert not same_fault(*(replace(crossing, operations=(name, "OpIMul")) for name in ("OpGroupAll", "OpGroupAny")))
 
 
 def test_a_comparison_may_serve_only_to_make_the_mask_that_is_converted():
