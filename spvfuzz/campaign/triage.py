@@ -12,9 +12,9 @@ from spvfuzz.campaign.tasks import Confirmed, Hit, Refuted, Triage
 from spvfuzz.cases.case import Case
 from spvfuzz.generate.cases import Generated
 from spvfuzz.judge.check import Judge, Result
-from spvfuzz.judge.duplicates import refine
 from spvfuzz.judge.finding import Finding, Kind, size
 from spvfuzz.judge.mutants import Breeder
+from spvfuzz.judge.remains import refine
 from spvfuzz.judge.reproduction import reproduction
 from spvfuzz.judge.routes import parse_route
 from spvfuzz.reduce.findings import Reduction, reduce_finding

@@ -12,8 +12,8 @@ from spvfuzz.cases import arguments, files
 from spvfuzz.cases.case import Language
 from spvfuzz.export import rule, script
 from spvfuzz.export.material import Fixture, Inexpressible, Material, one_line
-from spvfuzz.judge.duplicates import refine
 from spvfuzz.judge.finding import Kind
+from spvfuzz.judge.remains import refine
 from spvfuzz.judge.routes import REFERENCE
 from spvfuzz.report import bisection
 

@@ -8,7 +8,8 @@ from support import KNOWN_BUGS, REGRESSIONS, buffer, kernel, launch, rewriting_o
 from spvfuzz.cases import files
 from spvfuzz.cases.case import Case, Language, Launch
 from spvfuzz.judge.check import Judge
-from spvfuzz.judge.duplicates import refine, same_fault
+from spvfuzz.judge.duplicates import same_fault
+from spvfuzz.judge.remains import refine
 from spvfuzz.judge.reproduction import reproduction
 from spvfuzz.judge.routes import choose_routes, parse_route
 from spvfuzz.judge.signatures import excerpt, generalise, symptom

@@ -6,9 +6,10 @@ from support import REGRESSIONS, kernel
 from spvfuzz.cases import files
 from spvfuzz.cases.case import Case, Language
 from spvfuzz.judge.check import Judge
-from spvfuzz.judge.duplicates import refine, same_fault
+from spvfuzz.judge.duplicates import same_fault
 from spvfuzz.judge.finding import Finding, Kind
 from spvfuzz.judge.operations import counted, first_changed, work
+from spvfuzz.judge.remains import refine
 from spvfuzz.judge.routes import parse_route
 from spvfuzz.judge.signatures import intrinsics
 from spvfuzz.llvm.reader import read
@@ -272,6 +273,7 @@ def test_how_work_items_find_one_another_s_elements_tells_no_faults_apart():
     xor = replace(WRONG, tool="pocl", culprit="", operations=("OpBitwiseXor", "OpControlBarrier"))
     assert same_fault(xor, replace(xor, operations=("OpBitwiseAnd", "OpControlBarrier", "OpIAdd", "OpIMul")))
     assert not same_fault(xor, replace(xor, operations=("OpControlBarrier", "OpFNegate", "OpIAdd")))
+    assert not same_fault(xor, replace(xor, operations=("OpBranchConditional", "OpControlBarrier", "OpULessThan")))
 
 
 def test_calls_and_phis_only_carry_a_mishandled_value():
