@@ -12,7 +12,6 @@ from spvfuzz.judge.signatures import names_a_place
 _CONTROL_FLOW = frozenset(("OpBranchConditional", "OpSwitch", "OpPhi"))
 _WIDENINGS = frozenset(("OpSConvert", "OpUConvert"))
 _MEETING, _COMPARISON = re.compile("OpControlBarrier|OpGroup"), re.compile(r"Op\w*(Equal|Than)")
-_CARRIERS = ("OpFunctionCall", "OpReturnValue", "OpPhi")  # of a value, to the place where it does harm
 _INDEXING = frozenset(
     ("OpIAdd", "OpISub", "OpIMul", "OpUMod", "OpBitwiseAnd", "OpBitwiseXor", "OpUConvert", "OpBitcast")
 )
@@ -42,7 +41,7 @@ def _same_trigger(a: Finding, b: Finding) -> bool:
     """One mishandled construct fails in many ways, by what uses its result: a crash here, a refusal there."""
     routes = [list(map(bare, str(finding.case.route).split(","))) for finding in (a, b)]
     smaller, larger = sorted((set(a.constructs), set(b.constructs)), key=len)
-    more = {name for name in larger - smaller if not name.startswith(_CARRIERS)}
+    more = larger - smaller
     # An uncommon operation, or one in a constant, is more likely a fault of its own than a mere user of the result.
     suspect = any(name.endswith("(constant)") or operations.rare([name.partition("(")[0]]) for name in more)
     close = bool(smaller) and smaller <= larger and len(more) <= _ONLOOKERS and not suspect

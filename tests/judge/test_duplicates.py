@@ -276,11 +276,6 @@ def test_how_work_items_find_one_another_s_elements_tells_no_faults_apart():
     assert not same_fault(xor, replace(xor, operations=("OpBranchConditional", "OpControlBarrier", "OpULessThan")))
 
 
-def test_calls_and_phis_only_carry_a_mishandled_value():
-    carried = (*CRASH.constructs, "OpFunctionCall(aggregate)", "OpPhi(aggregate)", "OpReturnValue(aggregate)")
-    assert same_fault(CRASH, replace(CRASH, symptom="SIGBUS", constructs=carried))
-
-
 def test_intrinsics_go_by_their_family():
     names = "maxnum.v2f32 minimumnum.f32 smin.i8 scmp.i8.i32 ucmp.i8.i8 fshl.i32 fshr.v4i8 uadd.sat.i8 log2.f32 trap"
     found = intrinsics(" ".join(f"call @llvm.{name}()" for name in names.split()))
