@@ -4,7 +4,7 @@ build_options: -cl-std=CL1.2
 # spvfuzz: origin: generated: opencl-c, seed 272728528216549
 # spvfuzz: target_env: opencl2.2
 # spvfuzz: route: clspv@system
-# spvfuzz: finding: crash in clspv: LLVM ERROR: Broken module found, compilation aborted!
+# spvfuzz: finding: crash in clspv: Invalid bitcast
 
 [test]
 kernel_name: test

@@ -6,9 +6,10 @@ from spvfuzz.tools.base import Reply, Status
 
 OUT_OF_MEMORY = "out of memory"
 _LONGEST = 160
-_LONG_WAY, _MOST_SHOWN = 500, 4000  # characters of a log
+_LONG_WAY, _LONGEST_ERROR, _MOST_SHOWN = 500, 1000, 4000  # characters of a log
 _TELLING = (  # the line that says most, from the most telling pattern that any line has
-    r"Bad machine code: .*|Assertion [`'].*failed|UNREACHABLE executed.*|ERROR: \w+Sanitizer: [\w-]+",
+    r"Bad machine code: .*|Assertion [`'].*failed|UNREACHABLE executed.*|ERROR: \w+Sanitizer: [\w-]+"
+    r"|(?m:^)\w.*(?=\n  [%a-z](?s:.{0,3000}?)LLVM ERROR: Broken )",  # the verifier's complaint, above its instruction
     r"(?:LLVM ERROR|what\(\)|Fails to verify module|FATAL ERROR.*\n).*",
     r"\b(?:error(?! generated)|Invalid\w+|undefined symbol|Cannot find symbol)\b:? .*",
     r"(?m)^(?![ \t]*\d+ (?:warning|error)s? .*generated|.*failed to create target machine"
@@ -37,6 +38,7 @@ _DYING = re.compile(r"llvm::sys::|Signal|^(_|abort|raise|gsignal|pthread_kill|ll
 _ENDING = re.compile(r"SIG[A-Z\d]+|exit \d+|out of memory|no answer in time|CL_[A-Z_]+|VK_[A-Z_]+")
 _INTRINSIC = re.compile(r"@llvm\.(\w[\w.]*?)(?=\.(?:[ifp]|bf|v\d+[a-z]+)\d|[^\w.]|$)")
 _KIN = re.compile(r"^(fsh)[lr]$|^[su](cmp)$|^[su]?m(?:in|ax)\w*")
+_REGISTERS = re.compile(r"(%\d+:\w+\(\w+\), )(?:%\d+:\w+\(\w+\), ){7,}(%)")  # an opcode may follow hundreds
 _PASS = re.compile(r"Running pass ['\"]([^'\"<]+)")
 
 
@@ -44,17 +46,17 @@ def _telling(log: str) -> re.Match[str] | None:
     return next(filter(None, (re.search(pattern, log) for pattern in _TELLING)), None)
 
 
-def first_error(log: str, most: int = 1000) -> str:
+def first_error(log: str) -> str:
     """The part of a tool's output that says what went wrong."""
     found = _telling(log)
-    return " ".join(found[0][:most].split()) if found else ""
+    return " ".join(_REGISTERS.sub(r"\1\2", found[0])[:_LONGEST_ERROR].split()) if found else ""
 
 
 def excerpt(log: str) -> str:
     """As much as a person needs. Where a dump comes before the line that says most, it starts at that line."""
     found = _telling(log)
     start = log.rfind("\n", 0, found.start()) + 1 if found and found.start() > _LONG_WAY else 0
-    return "[...]\n" * bool(start) + log[start:].strip()[:_MOST_SHOWN]
+    return "[...]\n" * bool(start) + _REGISTERS.sub(r"\1..., \2", log[start:].strip())[:_MOST_SHOWN]
 
 
 def generalise(message: str) -> str:
@@ -80,7 +82,7 @@ def symptom(reply: Reply) -> str:
     if reply.status is not Status.CRASH:
         return generalise(first_error(reply.log)) or reply.ending
     if any(re.search(pattern, reply.log) for pattern in _TELLING[:2]):
-        return generalise(first_error(reply.log, _MOST_SHOWN))  # its opcode may come after many ids
+        return generalise(first_error(reply.log))
     frames = [name for name in _FRAME.findall(reply.log) if not _DYING.search(name)]
     where = " < ".join(frames[:2]) or next(reversed(_PASS.findall(reply.log)), "")
     return f"{reply.ending} at {where}"[:_LONGEST] if where else reply.ending

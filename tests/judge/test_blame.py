@@ -153,9 +153,15 @@ def test_signatures_ignore_ids_numbers_and_paths():
 
 
 def test_signatures_ignore_how_many_results_an_instruction_has():
-    results = (", ".join(f"%{n}:_(s8)" for n in range(count)) for count in (2, 4, 256))
+    results = (", ".join(f"%{n}:_(s8)" for n in range(count)) for count in (2, 4, 256, 1024))
     replies = (Reply(Status.CRASH, log=f"LLVM ERROR: {each} = G_UNMERGE_VALUES %99:_(s64)") for each in results)
     assert set(map(symptom, replies)) == {"LLVM ERROR: ID, ID = G_UNMERGE_VALUES ID"}
+
+
+def test_a_broken_function_goes_by_what_the_verifier_says_of_it():
+    log = "1 warning generated.\n{}\n  %7 = call i32 @f()\nLLVM ERROR: Broken function found, compilation aborted!\n"
+    for words in ("Invalid bitcast", "Call parameter type does not match function signature!"):
+        assert symptom(Reply(Status.CRASH, log=log.format(words))) == words
 
 
 def test_drivers_vote_where_the_reference_cannot_run(judge):
