@@ -12,7 +12,8 @@ from spvfuzz.tools.base import Form, Job, Reply, Status
 from spvfuzz.tools.tool import Flags, Program
 
 # Passes that promise to keep the meaning of any valid module. Left out are those that change precision, the
-# interface or the memory model, and the legalisation passes, which expect invalid input.
+# interface or the memory model, the legalisation passes, which expect invalid input, and trim-capabilities,
+# which knows only some capabilities.
 _REWRITES = """ccp combine-access-chains convert-local-access-chains copy-propagate-arrays eliminate-dead-branches
     eliminate-dead-code-aggressive eliminate-dead-inserts eliminate-local-single-block eliminate-local-single-store
     fold-spec-const-op-composite if-conversion inline-entry-points-exhaustive local-redundancy-elimination
@@ -22,7 +23,7 @@ _LOOPS = """loop-fission loop-fusion loop-invariant-code-motion loop-peeling loo
     loop-unswitch"""
 _TIDYING = """canonicalize-ids cfg-cleanup compact-ids eliminate-dead-const eliminate-dead-functions
     eliminate-dead-variables flatten-decorations remove-duplicates remove-unused-interface-variables strip-debug
-    trim-capabilities unify-const workaround-1209"""
+    unify-const workaround-1209"""
 _WEIGHTS = {name: weight for names, weight in ((_REWRITES, 3), (_LOOPS, 2), (_TIDYING, 1)) for name in names.split()}
 _PARAMETERS = {"loop-fission": (1, 4, 16), "loop-fusion": (8, 64), "loop-unroll-partial": (2, 3)}
 # merge-return documents that it needs unreachable blocks gone first.
