@@ -77,10 +77,10 @@ def _undefined_alike(a: Finding, b: Finding) -> bool:
 def _essentials(a: Finding, b: Finding) -> tuple[set[str], set[str]]:
     """The operations of each, without those that only set the scene."""
     both = set(a.operations or ()), set(b.operations or ())
-    # One routine chooses between the two, where a folder has a rule for each.
-    if both[0] ^ both[1] == _WIDENINGS and len(both[0]) == len(both[1]) and not (a.culprit or b.culprit):
-        return both[0] | _WIDENINGS, both[1] | _WIDENINGS
     differing = both[0] ^ both[1]
+    # One routine chooses between the two, where a folder has a rule for each.
+    if differing == _WIDENINGS and len(both[0]) == len(both[1]) and not (a.culprit or b.culprit):
+        return both[0] | _WIDENINGS, both[1] | _WIDENINGS
     # Beside an operation that they share, any comparison would do, and a collective in place of a barrier.
     for role in (_COMPARISON, *[_MEETING] * ("OpControlBarrier" in differing)):
         players = set(filter(role.match, differing))

@@ -8,7 +8,6 @@ from types import MappingProxyType
 
 from spvfuzz.cases.case import Case
 from spvfuzz.spirv.module import Module
-from spvfuzz.toolchain import system
 from spvfuzz.tools import jobs
 from spvfuzz.tools.base import Form, Job, Reply, Status
 from spvfuzz.tools.llvm_tool import LlvmTool
@@ -42,10 +41,6 @@ class LlvmSpirv(LlvmTool):
         r"|unsupported SPIR-V version|incorrect SPIR-V version|uses (unknown )?extension|InvalidTargetTriple"
         r"|InvalidBuiltinSetName|Invalid builtin set name|unsupported opcode found in DIExpression"
     )
-
-    @cached_property
-    def _help(self) -> str:
-        return system.says(self.release.path, "--help")
 
     @cached_property
     def _newest(self) -> tuple[int, int]:

@@ -7,7 +7,6 @@ from random import Random
 from types import MappingProxyType
 
 from spvfuzz.cases.case import Case
-from spvfuzz.toolchain import system
 from spvfuzz.tools.base import Form, Job, Reply, Status
 from spvfuzz.tools.tool import Flags, Program
 
@@ -48,10 +47,6 @@ class SpirvOpt(Program):
         if status is Status.REJECTED and job.flags and self.run(replace(job, flags=())).status is Status.REJECTED:
             return Status.UNSUPPORTED
         return status
-
-    @cached_property
-    def _help(self) -> str:
-        return system.says(self.release.path, "--help")
 
     @cached_property
     def _passes(self) -> dict[str, int]:

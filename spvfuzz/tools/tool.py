@@ -5,12 +5,14 @@ import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from random import Random
 from typing import ClassVar
 
 from spvfuzz.cases.case import Case
 from spvfuzz.errors import SetupError
 from spvfuzz.generate.features import Profile
+from spvfuzz.toolchain import system
 from spvfuzz.toolchain.find import Release
 from spvfuzz.tools import process, samples, scratch
 from spvfuzz.tools.base import Artifact, Form, Job, Reply, Status
@@ -134,6 +136,10 @@ def shell_line(env: Mapping[str, str], argv: Sequence[str]) -> str:
 class Program(Tool):
     validates = False  # it writes no file, and hands its input on
     slow_to_load = False  # and so worth a template
+
+    @cached_property
+    def _help(self) -> str:
+        return system.says(self.release.path, "--help")
 
     def environment(self) -> Mapping[str, str]:
         return {}
