@@ -7,6 +7,9 @@ import numpy as np
 
 from spvfuzz.cases import values
 from spvfuzz.cases.case import Arg, Launch
+from spvfuzz.judge.check import Judge
+from spvfuzz.judge.remains import refine
+from spvfuzz.judge.routes import parse_route
 from spvfuzz.spirv import text
 from spvfuzz.toolchain.find import find
 
@@ -76,3 +79,10 @@ version=$(sed -n 's/^; Version: //p' "$in.txt")
 sed -E {shlex.quote(sed)} "$in.txt" | {assemble} --target-env "spv$version" - -o "$out"
 """,
     )
+
+
+def refined(toolbox, case):
+    """The one finding on the case's own route, as a campaign notes it after reduction."""
+    judge = Judge(toolbox)
+    (finding,) = judge.check(case, [parse_route(case.route, case.flags)]).findings
+    return refine(judge, finding)

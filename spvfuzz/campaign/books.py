@@ -96,6 +96,10 @@ class Books:
             _log.info("a duplicate from %r: %s", task.hit.origin, report.finding.signature)
             self.ledger.back_off(task.hit)
 
+    def polished(self, id: str, report: Confirmed) -> None:
+        self.ledger.improve(id, report)
+        self._filed(id, announce=False)
+
     def refuted(self, task: Triage, report: Refuted) -> None:
         hit = task.hit
         _log.info("dropping %s of %r on %s: %s", hit.bucket, hit.origin, hit.route, report.reason)

@@ -6,11 +6,11 @@ A seed gives its case back only while the generator and the corpus stay as they 
 import hashlib
 import io
 import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from spvfuzz.campaign.store import Store, write_whole
+from spvfuzz.campaign.store import Store, Stored, write_whole
 from spvfuzz.campaign.tasks import Hit, Origin
 from spvfuzz.cases import files
 from spvfuzz.cases.case import Case
@@ -42,10 +42,6 @@ def _zipped(contents: Mapping[str, bytes]) -> bytes:
         for name, data in contents.items():
             archive.writestr(name, data)
     return buffer.getvalue()
-
-
-def _contents(paths: Iterable[Path]) -> dict[str, bytes]:
-    return {path.name: path.read_bytes() for path in sorted(paths)}
 
 
 def case_files(case: Case) -> dict[str, bytes]:
@@ -115,6 +111,12 @@ def keep(store: Store, hit: Hit, saved: bytes) -> None:
         one.unlink()
 
 
+def of_finding(stored: Stored) -> bytes:
+    """As a hit holds its case."""
+    own = stored.files().items()
+    return _zipped({name: data for name, data in own if name == stored.filed.case_name or name.endswith(".bin")})
+
+
 def restored(store: Store, hit: Hit) -> Hit:
     """A waiting sample with its case. Format 1 kept one only as a finding that had not been reduced."""
     if (path := _path(store, hit)).exists():
@@ -122,6 +124,5 @@ def restored(store: Store, hit: Hit) -> Hit:
     for (id,) in store.query("SELECT finding FROM buckets WHERE id = ? AND finding IS NOT NULL", hit.bucket):
         own = store.resolve(id)
         if own.filed.reduced_from is None or hit.resumed:
-            paths = own.folder / own.filed.case_name, *own.folder.glob("*.bin")
-            return replace(hit, saved=_zipped(_contents(paths)))
+            return replace(hit, saved=of_finding(own))
     return hit

@@ -19,6 +19,10 @@ _STEPS = (
     CREATE INDEX early_by_task ON early (task);
     CREATE INDEX merged_by_finding ON merged (finding);
     """,
+    """
+    CREATE TABLE variants (id TEXT PRIMARY KEY, finding TEXT NOT NULL, filed TEXT NOT NULL);
+    CREATE INDEX variants_by_finding ON variants (finding);
+    """,
 )
 FORMAT = len(_STEPS)
 

@@ -1,6 +1,6 @@
 """Keeps the list of findings short: which hits are looked into, and which findings are one fault."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import msgspec
@@ -22,7 +22,8 @@ _MOST_TRIGGERS = 200  # for one signature
 def as_finding(filed: Filed) -> Finding:
     case = Case(Language("." + filed.case_name.rpartition(".")[2]), "", route=filed.route, flags=filed.flags)
     found = Finding(Kind(filed.kind), filed.tool, filed.version, filed.symptom, "", case, filed.culprit)
-    return replace(found, operations=filed.operations, constructs=filed.constructs, undefined=filed.undefined)
+    noted = {name: getattr(filed, name) for name in ("operations", "constructs", "undefined", "cause")}
+    return replace(found, **noted)
 
 
 class Ledger:
@@ -134,6 +135,10 @@ class Ledger:
             id = filed.id if own else bucket
         # The same fault may show in another way; a finding keeps its kind.
         improves = not twin or (filed.kind == twin.filed.kind and filed.size < twin.filed.size)
+        if twin and improves:
+            self._keep_variant(id, twin.filed, twin.files(), beside=filed)
+        elif twin:
+            self._keep_variant(id, filed, report.files, beside=twin.filed)
         if improves:
             self._store.save(id, filed, dict(report.files))
         if own is None:
@@ -157,18 +162,41 @@ class Ledger:
             self._learn_trigger(hit, filed, id)
         if not twin and filed.reduced_from is not None:  # sampling has paid
             self._query("UPDATE buckets SET next_sample = hits + 1 WHERE id = ?", bucket)
-        # Its smaller case may now show it to be one that looked different before.
-        # One whose reduction is yet to go on is compared when that ends.
-        unfinished = (one for (one,) in self._query("SELECT json_extract(hit, '$.resumed') FROM samples"))
-        third = self._twin_of(filed, but=[id, *unfinished]) if twin and improves else None
-        if third:
-            self._count(id, third.count)
-            self._fold(third.filed.id, id)
-            self._redirect(third.filed.id, id)
-        self._store.commit()
-        for gone in filter(None, (twin and unreduced, third)):
-            self._store.discard(gone.filed.id)
+        third = self._absorb(id, filed) if twin and improves else None
+        self._commit(twin and unreduced, third)
         return None if twin else id
+
+    def improve(self, id: str, report: Confirmed) -> None:
+        """Enter a finding's own case, reduced further. A smaller one may have replaced it meanwhile, and one that has
+        gained an operation may have slipped into another fault."""
+        old, new = self._store.resolve(id).filed, report.finding
+        is_same = (old.id, old.kind) == (id, new.kind) and {*(new.operations or ())} <= {*(old.operations or ())}
+        if is_same and new.size < old.size:
+            filed = replace(new, origin=old.origin, reduced_from=old.reduced_from)
+            self._store.save(id, filed, dict(report.files))
+            self._commit(self._absorb(id, filed))
+
+    def _absorb(self, id: str, filed: Filed) -> Stored | None:
+        """A smaller case may show a finding to be one that looked different before. Gives that one.
+
+        One whose reduction is yet to go on is compared when that ends.
+        """
+        unfinished = (one for (one,) in self._query("SELECT json_extract(hit, '$.resumed') FROM samples"))
+        if other := self._twin_of(filed, but=[id, *unfinished]):
+            self._keep_variant(id, other.filed, other.files(), beside=filed)
+            self._count(id, other.count)
+            self._fold(other.filed.id, id)
+            self._redirect(other.filed.id, id)
+        return other
+
+    def _commit(self, *withdrawn: Stored | None) -> None:
+        self._store.commit()
+        for gone in filter(None, withdrawn):
+            self._store.discard(gone.filed.id)
+
+    def _keep_variant(self, id: str, filed: Filed, files: Mapping[str, bytes], beside: Filed) -> None:
+        if (filed.kind, filed.signature) != (beside.kind, beside.signature):
+            self._store.save_variant(id, replace(filed, id=as_finding(filed).id), files)
 
     def _fold(self, old: str, new: str) -> None:
         self._query("DELETE FROM findings WHERE id = ?", old)
@@ -176,8 +204,8 @@ class Ledger:
 
     def _redirect(self, old: str, new: str) -> None:
         """What was folded into a finding follows it into another."""
-        self._query("UPDATE merged SET finding = ? WHERE finding = ?", new, old)
-        self._query("UPDATE buckets SET finding = ? WHERE finding = ?", new, old)
+        for table in ("merged", "buckets", "variants"):
+            self._query(f"UPDATE {table} SET finding = ? WHERE finding = ?", new, old)
 
     def _learn_trigger(self, hit: Hit, filed: Filed, id: str) -> None:
         # Only what the hit itself involved can be looked for in others: earlier stages rename operations.
@@ -191,8 +219,11 @@ class Ledger:
         others = (other for other in self._store.findings(known=None) if other.filed.id not in but)
         reduced = (other for other in others if other.filed.reduced_from is not None)
 
-        def is_twin(other: Filed) -> bool:
-            same_place = bool(filed.place) and (filed.tool, filed.place) == (other.tool, other.place)
-            return filed.id == other.id or same_place or same_fault(as_finding(other), finding)
+        def is_twin(other: Stored) -> bool:
+            """What it once was, or took in, still counts, but only to the letter, or likeness would chain."""
+            for one in (other.filed, *(variant.filed for variant in other.variants)):
+                if filed.id == one.id or (filed.place and (filed.tool, filed.place) == (one.tool, one.place)):
+                    return True
+            return same_fault(as_finding(other.filed), finding)
 
-        return next((one for one in reduced if is_twin(one.filed)), None)
+        return next(filter(is_twin, reduced), None)

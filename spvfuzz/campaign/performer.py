@@ -71,7 +71,7 @@ class Performer:
             with _blaming(settings, "routes", not request.routes):
                 streams, lacks = _planned(toolbox, request, settings, partly)
             tools = runs.describe(tool for stream in streams for tool in stream.tools)
-        self._judge, self._recipe = Judge(toolbox, limits), load_recipe("fast")
+        self._judge, self._recipes = Judge(toolbox, limits), (load_recipe("fast"), load_recipe("default"))
         self._fuzzer = Fuzzer(self._judge.warm, {stream.key: stream for stream in streams}, flags, request.target_env)
         self.recorder, self._wreckage = flights.Recorder(in_flight, settings.gpu_jobs), flights.wreckage(in_flight)
         self.offer = Offer(tuple(streams), tools, tuple(self._wreckage.values()), tuple(lacks))
@@ -87,7 +87,8 @@ class Performer:
         # The name of a defined tool holds a digest of its paths, which are others on another machine.
         toolbox, specs = self._judge.toolbox, task.hit.route.split(",")
         route = ",".join(toolbox.get(bare(spec)).spec if bare(spec) in toolbox.defined else spec for spec in specs)
-        for report in triage(self._judge, self._recipe, replace(task, hit=replace(task.hit, route=route))):
+        recipe = self._recipes[task.polishing]
+        for report in triage(self._judge, recipe, replace(task, hit=replace(task.hit, route=route))):
             if lost := self.recorder.lost.intersection(specs):
                 raise SetupError(f"a failure has to wait for the next run, since {min(lost)} no longer works")
             yield report

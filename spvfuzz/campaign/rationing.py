@@ -4,19 +4,22 @@ from collections.abc import Callable, Collection
 
 from spvfuzz.campaign.ledger import Ledger
 from spvfuzz.campaign.orders import Orders
+from spvfuzz.campaign.polishing import Polishing
 from spvfuzz.campaign.tasks import Batch, Hit, Triage
 
 LAST_WRITE_UP = 20.0  # seconds beyond the last reduction
 _RESAMPLING_SHARE = 0.05  # at most, for samples that a known fault would explain
+_POLISHING_SHARE, _POLISHING_AFTER = 0.15, 600.0  # seconds of work, by which new faults have become rare
+_LONGEST_POLISH = 30.0
 _SHORTEST_REDUCTION = 8.0
 # Seconds. A counted campaign goes by these, since what it measures would differ from run to run.
 _USUAL_CASE, _USUAL_TRIAGE = 0.2, 3.0
 
 
 class Rationing:
-    def __init__(self, ledger: Ledger, orders: Orders) -> None:
-        self._ledger, self._orders = ledger, orders
-        self._all = self._triage = self._resampling = 0.0  # seconds of workers' time
+    def __init__(self, ledger: Ledger, polishing: Polishing, orders: Orders) -> None:
+        self._ledger, self._polishing, self._orders = ledger, polishing, orders
+        self._all = self._triage = self._resampling = self._polished = 0.0  # seconds of workers' time
         self._triaged = 0
         self.postponed: set[str] = set()  # buckets whose triage failed, left in the queue for the next run
 
@@ -27,7 +30,8 @@ class Rationing:
         if isinstance(task, Triage):
             self._triaged += 1
             self._triage += seconds
-            self._resampling += seconds * task.hit.explained
+            self._resampling += seconds * (task.hit.explained and not task.polishing)
+            self._polished += seconds * task.polishing
 
     def _within(self, spent: float, share: float, busy: int) -> bool:
         promised = busy * (self._triage + _USUAL_TRIAGE) / (self._triaged + 1)
@@ -50,9 +54,18 @@ class Rationing:
         if firsts:
             seconds = max(room * min(1, workers / len(firsts)), _SHORTEST_REDUCTION)
             return Triage(firsts[0], True, min(seconds, orders.reduction_seconds))
-        if not waiting or room < _SHORTEST_REDUCTION:
+        if room < _SHORTEST_REDUCTION:
             return None
-        hit = waiting[0][0]
-        if hit.explained and not (fuzzing and self._within(self._resampling, _RESAMPLING_SHARE, len(busy))):
+        may_resample = fuzzing and self._within(self._resampling, _RESAMPLING_SHARE, len(busy))
+        if waiting and (may_resample or not waiting[0][0].explained):
+            return Triage(waiting[0][0], False, min(room, orders.reduction_seconds))
+        return self._polish(busy, left, can_run) if fuzzing else None
+
+    def _polish(self, busy: Collection[str], left: float, can_run: Callable[[Hit], bool]) -> Triage | None:
+        """A counted campaign has none, since it promises the same cases on any machine and this goes by the clock."""
+        if self._orders.counted or self._all < _POLISHING_AFTER or left < _LONGEST_POLISH:
             return None
-        return Triage(hit, False, min(room, orders.reduction_seconds))
+        if not self._within(self._polished, _POLISHING_SHARE, len(busy)):
+            return None
+        hit = next((hit for hit in self._polishing.waiting() if hit.bucket not in busy and can_run(hit)), None)
+        return Triage(hit, False, _LONGEST_POLISH, polishing=True) if hit else None

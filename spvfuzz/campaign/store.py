@@ -2,7 +2,8 @@
 
 A *bucket* gathers the hits whose signatures are equal before reduction. A few hits of each wait in a queue as
 *samples*, and one becomes a finding once it is confirmed. Where the signature is provisional, further samples are
-reduced, ever more rarely while they turn out to be duplicates.
+reduced, ever more rarely while they turn out to be duplicates. A duplicate with another signature stays as a *variant*
+of the finding, since only a fix can prove that two faults are one.
 """
 
 import hashlib
@@ -10,11 +11,11 @@ import os
 import shutil
 import sqlite3
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import filelock
 import msgspec
@@ -26,7 +27,20 @@ from spvfuzz.errors import InputError, SetupError
 DATABASE = "campaign.sqlite"
 _STAGED = ".staged"
 _FILED = msgspec.json.Decoder(Filed)
+_MOST_VARIANTS = 16  # of one finding
 _SEVERITY = ("wrong-result", "forbidden-outcome", "invalid-output", "crash", "hang")
+
+
+class Variant(NamedTuple):
+    filed: Filed
+    folder: Path
+
+    @property
+    def case(self) -> Path:
+        return self.folder / self.filed.case_name
+
+    def record(self) -> dict[str, Any]:
+        return {"kind": self.filed.kind, "signature": self.filed.signature, "case": str(self.case)}
 
 
 @dataclass(frozen=True)
@@ -36,6 +50,10 @@ class Stored:
     merged: tuple[str, ...]
     folder: Path
     known: str | None = None  # the link of the known fault that it is
+    variants: tuple[Variant, ...] = ()
+
+    def files(self) -> dict[str, bytes]:
+        return {path.name: path.read_bytes() for path in self.folder.glob("*") if path.is_file()}
 
     def record(self) -> dict[str, Any]:
         """As `--json` writes it."""
@@ -46,6 +64,7 @@ class Stored:
             "case": str(self.folder / filed.case_name),
             "size": filed.size,
             "merged": list(self.merged),
+            "variants": [variant.record() for variant in self.variants],
             **{key: getattr(filed, key) for key in ("suspects", "route", "flags", "evidence", "commands", "rate")},
             "reduced": filed.reduced_from is not None,
             **({"known": self.known} if self.known else {}),
@@ -85,6 +104,7 @@ class Store:
     def __init__(self, folder: Path, database: sqlite3.Connection) -> None:
         self.folder, self._database = folder, database
         self._findings, self._stage, self._unsettled = folder / "findings", folder / _STAGED, False
+        self._variants = folder / "variants"
 
     def query(self, statement: str, *values: object) -> list[Any]:
         return self._database.execute(statement, values).fetchall()
@@ -124,7 +144,8 @@ class Store:
 
     def _select(self, condition: str, *values: object) -> list[Stored]:
         rows = self.query(
-            f"""SELECT id, count, filed, link, (SELECT group_concat(id) FROM merged WHERE finding = findings.id)
+            f"""SELECT id, count, filed, link, (SELECT group_concat(id) FROM merged WHERE finding = findings.id),
+            (SELECT group_concat(variants.filed, char(10)) FROM variants WHERE finding = findings.id)
             FROM findings LEFT JOIN ignored ON ignored.finding = id WHERE {condition}""",
             *values,
         )
@@ -133,10 +154,16 @@ class Store:
         def folder_of(id: str, filed: str) -> Path:
             return self._stage / name if staged and (name := _staged_name(id, filed)) in staged else self._findings / id
 
-        return [
-            Stored(_FILED.decode(filed), count, tuple(merged.split(",") if merged else ()), folder_of(id, filed), link)
-            for id, count, filed, link, merged in rows
-        ]
+        def stored(id: str, count: int, text: str, link: str | None, merged: str | None, others: str | None) -> Stored:
+            filed, ids = _FILED.decode(text), tuple(merged.split(",") if merged else ())
+            variants = tuple(
+                Variant(other, self._variants / other.id)
+                for other in _FILED.decode_lines(others or "")
+                if (other.kind, other.signature) != (filed.kind, filed.signature)  # which has since become its own
+            )
+            return Stored(filed, count, ids, folder_of(id, text), link, variants)
+
+        return [stored(*row) for row in rows]
 
     def findings(self, known: bool | None = False) -> list[Stored]:
         """The gravest kinds first. `known` asks for the known faults in place of the others; None, for both."""
@@ -165,6 +192,15 @@ class Store:
         sync_folder(self._stage)
         self._unsettled = True
         self.query("INSERT INTO findings VALUES (?, 0, ?) ON CONFLICT DO UPDATE SET filed = excluded.filed", id, text)
+
+    def save_variant(self, finding: str, filed: Filed, files: Mapping[str, bytes]) -> None:
+        """With the next commit. The first case of a signature stays, so its files need no staging."""
+        siblings = self.query("SELECT 1 FROM variants WHERE finding = ?", finding)
+        if len(siblings) < _MOST_VARIANTS and not self.query("SELECT 1 FROM variants WHERE id = ?", filed.id):
+            shutil.rmtree(self._variants / filed.id, ignore_errors=True)  # of a campaign that was killed here
+            for name, data in files.items():
+                write_whole(self._variants / filed.id / Path(name).name, data)
+            self.query("INSERT INTO variants VALUES (?, ?, ?)", filed.id, finding, msgspec.json.encode(filed).decode())
 
     def discard(self, id: str) -> None:
         """After the commit that withdrew a finding: remove its files."""

@@ -110,6 +110,7 @@ class Triage:
     hit: Hit
     first: bool  # nothing has been reported for its bucket yet
     seconds: float | None  # for reducing; None not to reduce
+    polishing: bool = False  # the hit is a reduced finding; see polishing.py
 
 
 Task = Batch | Triage

@@ -64,6 +64,7 @@ def _write_up(judge: Judge, finding: Finding, origin: str, final: bool) -> Confi
         operations=finding.operations,
         constructs=finding.constructs,
         undefined=finding.undefined,
+        cause=finding.cause,
         suspects=finding.suspects or (finding.tool,),
         evidence=finding.evidence,
         route=str(case.route),
@@ -120,7 +121,8 @@ def _refutation(hit: Hit, case: Case, generated: Generated | None, result: Resul
 def triage(judge: Judge, recipe: Recipe, task: Triage) -> Iterator[Confirmed | Refuted]:
     """First the finding as it is, so that an interrupted reduction loses nothing; then the reduced one."""
     hit = task.hit
-    case, generated, parent = examples.recover(hit, Breeder(judge))
+    saved = (examples.unpacked(hit.saved), None, None) if task.polishing else None
+    case, generated, parent = saved or examples.recover(hit, Breeder(judge))
     case = replace(case, route=hit.route, flags=hit.flags, target_env=hit.target_env or case.target_env)
     wary = msgspec.structs.replace(recipe, trials=_TRIALS)  # which measures how often a flaky fault shows
     for _ in range(1 if hit.kind == Kind.HANG else _LOOKS):  # what is only slow is slow each time

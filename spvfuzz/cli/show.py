@@ -21,7 +21,8 @@ def _print(listed: "Listed") -> None:
     witness = stored.folder / WITNESS
     typer.secho(one_line(f"{filed.id}: {details.title(stored)}"), bold=True)
     for name, fact in (details.facts(listed) | ({"witness": str(witness)} if witness.exists() else {})).items():
-        typer.echo(f"    {name:<10} {one_line(fact)}")
+        for at, line in enumerate(fact.split("\n") if name == "variants" else [fact]):
+            typer.echo(f"    {'' if at else name:<10} {one_line(line)}")
     for title, text, most in (
         ("Evidence", filed.evidence, 30),
         (f"Case: {stored.folder / filed.case_name}", details.case_text(stored), 150),

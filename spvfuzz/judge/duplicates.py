@@ -18,7 +18,8 @@ _INDEXING = frozenset(
 _ONLOOKERS = 2  # operations that a case may keep only so that the faulty one's result is used
 # The parts in which complaints about one fault may differ.
 _VARIANTS = (
-    r"(?<=bit width: )\w+(Equal|Than)$|(?<=: Bitwise)(And|Or|Xor)\b",  # comparisons, and the operations on bits
+    # The validator names whatever takes an operand of the wrong width, and the fault is where that was made.
+    r"^Expected (both |arithmetic )?operands to have the same (component )?bit width.*",
     r"(?<=: )(?:[SU](?=[A-Z])|(?:Any|All)$)",  # one routine mostly writes an opcode's signed and unsigned forms alike
     r"(?<=function: llvm\.).*",  # a tool that lacks one of its own LLVM's intrinsics has fallen behind on several
     r"^(?:The Object|Result)(?= type .* from indexing)|(?<=indexing into the )[Cc]",  # inserted, or extracted
@@ -28,12 +29,12 @@ _VARIANTS = (
     r"(?<=^No)(Uns|S)ignedWrap decoration may not be applied to \w+",  # it is kept, whatever replaces its operation
     r"(?<=^Expected ).* different (bit width )?from .*Result Type: \wConvert$",  # a number converted to its own type
     r"(?<= = G_)(SEXT|ZEXT|ANYEXT|TRUNC)\b",  # one rule says which casts of integers are legal
+    r"(?<=legalize instruction: )ID(, ID)? = G_(BUILD_VECTOR|UNMERGE_VALUES|CONCAT_VECTORS).*",  # a vector, in pieces
     # Wherever a stray merge instruction has landed.
     r"^(Block ID is already a merge block|Merge Block and Continue Target must|OpLoopMerge must immediately).*",
 )
 _SIBLINGS = re.compile("|".join(_VARIANTS))
 _MISTRANSLATIONS = (Kind.WRONG_RESULT, Kind.INVALID_OUTPUT, Kind.FALSE_REJECT)
-_CONSTANT_CONVERSION = re.compile(r"Op\w*Convert\w*\(constant\)")
 _LANGUAGE = re.compile(r"(?<= through) in .*")  # the languages of one front end share its checks of types
 
 
@@ -49,22 +50,19 @@ def _same_trigger(a: Finding, b: Finding) -> bool:
 
 
 def _same_rarity(a: Finding, b: Finding) -> bool:
-    """One uncommon construct that is translated wrongly, which one check or another notices, or none."""
+    """One uncommon construct that is translated wrongly, which one check or another notices, or none. Of two refusals,
+    one may also need another uncommon operation to take the result."""
 
-    def subject(finding: Finding) -> str | None:
+    def subjects(finding: Finding) -> set[str]:
         names = {construct.partition("(")[0]: construct for construct in finding.constructs}
-        rare, first = operations.rare(names), bare(str(finding.case.route).partition(",")[0])
+        first = bare(str(finding.case.route).partition(",")[0])
         if finding.kind not in _MISTRANSLATIONS or finding.culprit or finding.tool != first:
-            return None
-        return names[min(rare)] if len(rare) == 1 and len(operations.telling(names)) <= _ONLOOKERS else None
+            return set()
+        return {names[name] for name in operations.rare(names) if len(operations.telling(names)) <= _ONLOOKERS}
 
-    return (a.kind, a.symptom) != (b.kind, b.symptom) and subject(a) == subject(b) is not None
-
-
-def _constant_conversions(a: Finding, b: Finding) -> bool:
-    """A reader makes a cast of every conversion in a constant at one place. A folder has a rule for each."""
-    alone = all(len(each.constructs) == 1 and _CONSTANT_CONVERSION.fullmatch(each.constructs[0]) for each in (a, b))
-    return alone and (a.kind, a.symptom) == (b.kind, b.symptom) and not (a.culprit or b.culprit)
+    fewer, more = sorted((subjects(a), subjects(b)), key=len)
+    alike = fewer == more or (fewer < more and a.kind is b.kind is Kind.FALSE_REJECT)
+    return (a.kind, a.symptom) != (b.kind, b.symptom) and len(fewer) == 1 and alike
 
 
 def _undefined_alike(a: Finding, b: Finding) -> bool:
@@ -107,7 +105,10 @@ def same_fault(a: Finding, b: Finding) -> bool:
     """Whether two reduced findings are duplicates. A reduction that stopped early has left more operations."""
     if a.tool != b.tool:
         return False
-    if _same_rarity(a, b) or _constant_conversions(a, b) or _undefined_alike(a, b):
+    if a.cause or b.cause:
+        passes = {SAME_CODE.get(each.culprit, each.culprit) for each in (a, b)}
+        return a.id == b.id or (a.cause == b.cause and len(passes) == 1)
+    if _same_rarity(a, b) or _undefined_alike(a, b):
         return True
     if a.kind is b.kind is Kind.WRONG_RESULT and a.constructs == b.constructs and "llvm." in "".join(a.constructs):
         return a.culprit == b.culprit

@@ -43,6 +43,7 @@ class Finding:
     by_vote: bool = False
     constructs: tuple[str, ...] = ()  # of any reduced module: its operations with the shapes of their operands
     undefined: str = ""  # of an output that is undefined although its input was not: why
+    cause: str = ""  # of a reduced finding, if an experiment has shown it; see causes.py
     witness: str = ""  # where the memory model is the judge: the execution in question, in SVG
 
     @property
@@ -50,7 +51,8 @@ class Finding:
         text = f"{self.symptom} in {self.culprit}" if self.culprit else self.symptom
         named = self.operations or ()
         more = f" and {len(named) - _MOST_NAMED} more" * (len(named) > _MOST_NAMED)
-        return f"{text}: {', '.join(named[:_MOST_NAMED])}{more}" if named else text
+        why = f", from {self.cause}" * bool(self.cause)  # which keeps it from another fault with these operations
+        return f"{text}: {', '.join(named[:_MOST_NAMED])}{more}{why}" if named else text
 
     @property
     def provisional(self) -> bool:

@@ -32,8 +32,14 @@ class Saved:
 
 
 def _of_campaign(folder: Path) -> list[Saved]:
+    """Each finding, then its variants: a fix that leaves one of them failing has shown it to be another fault."""
     with reading(folder) as store:
-        return [Saved(folder / "findings" / each.filed.id / each.filed.case_name, each) for each in store.findings()]
+        findings = store.findings()
+    return [
+        Saved(folder / where / filed.id / filed.case_name, each)
+        for each in findings
+        for where, filed in (("findings", each.filed), *(("variants", variant.filed) for variant in each.variants))
+    ]
 
 
 def _in_folder(folder: Path) -> Iterator[Saved]:

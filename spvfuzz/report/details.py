@@ -52,6 +52,7 @@ def facts(listed: Listed) -> dict[str, str]:
     reduced = f"reduced from {filed.reduced_from}" if filed.reduced_from else "not reduced"
     every = {
         "signature": filed.signature,
+        "cause": filed.cause,
         "route": " ".join([filed.route, *flags]),
         "suspects": ", ".join(filed.suspects) if len(filed.suspects) > 1 else "",
         "count": str(stored.count),
@@ -59,6 +60,7 @@ def facts(listed: Listed) -> dict[str, str]:
         "size": f"{filed.size} {unit}, {reduced}",
         "from": filed.origin,
         "merged": ", ".join(stored.merged),
+        "variants": "\n".join(f"variants/{one.filed.id}: {one.filed.signature}" for one in stored.variants),
         "baseline": {"new": "new", "known": f"known, as {listed.earlier}"}.get(listed.status or "", ""),
         "ignored": stored.known or "",
     }

@@ -14,6 +14,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+import folders
 import pytest
 from support import KNOWN_BUGS, script
 
@@ -22,6 +23,7 @@ from spvfuzz.campaign.books import Books
 from spvfuzz.campaign.formats import FORMAT, format_of
 from spvfuzz.campaign.launch import Request, fuzz
 from spvfuzz.campaign.orders import Orders
+from spvfuzz.campaign.polishing import Polishing
 from spvfuzz.campaign.progress import Progress
 from spvfuzz.campaign.rationing import Rationing
 from spvfuzz.campaign.scheduler import Scheduler
@@ -79,6 +81,17 @@ def test_a_released_folder_is_read_as_it_is_and_then_resumed(tmp_path):
         assert all(memory > 20 << 20 and disk > 0 for _, memory, disk, _ in opened.get(curves.KEY, [(0,) * 4]))
     assert run["tools"]["spirv-opt"]["sha256"] == hashlib.sha256((tmp_path / "opt").read_bytes()).hexdigest()
     assert run["settings"]["options"]["flags"] == ["spirv-opt="]
+
+
+def test_a_folder_from_before_variants_and_causes_is_read_and_then_upgraded(tmp_path):
+    out = folders.folder(tmp_path, [folders.wrong("OpSDiv")])
+    with closing(sqlite3.connect(out / store.DATABASE)) as database:
+        old = "UPDATE findings SET filed = json_remove(filed, '$.cause'); DROP TABLE variants; PRAGMA user_version = 2"
+        database.executescript(old)
+    for opening, format in ((store.reading, 2), (store.writing, FORMAT)):
+        with opening(out) as opened:
+            assert [(one.filed, one.variants) for one in opened.findings()] == [(folders.wrong("OpSDiv"), ())]
+        assert format_in(out) == format
 
 
 def test_a_released_folder_that_is_read_only():
@@ -188,7 +201,7 @@ def test_reduction_keeps_to_its_share_however_many_signatures_wait(tmp_path):
         ledger = Books(opened, Progress()).ledger
         for number in range(200):
             ledger.add(hit(f"{number:08}"))
-        rationing, triaged = Rationing(ledger, Orders(seconds=1000, reduction_share=0.25)), 0
+        rationing, triaged = Rationing(ledger, Polishing(opened), Orders(seconds=1000, reduction_share=0.25)), 0
         for _ in range(400):
             task = rationing.next((), True, 1000, 1, lambda _: True)
             rationing.charge(task or Batch("stream", (), 0), 1)

@@ -246,7 +246,7 @@ def test_a_function_that_is_taken_for_a_built_in_is_one_fault_however_it_fails(j
 
     one, other = found("read_imagef1", "", ""), found("read_imagef2", "int a, int b", "1, 2")
     assert one.symptom != other.symptom and same_fault(one, other)
-    assert one.constructs == ("a function named like a built-in",)
+    assert one.cause == "a function named like a built-in"
 
 
 def test_what_a_decoration_group_does_to_each_decoration_is_one_fault(judge):

@@ -1,16 +1,13 @@
 from dataclasses import replace
 
 import pytest
-from support import REGRESSIONS, kernel
+from support import REGRESSIONS, kernel, refined
 
 from spvfuzz.cases import files
 from spvfuzz.cases.case import Case, Language
-from spvfuzz.judge.check import Judge
 from spvfuzz.judge.duplicates import same_fault
 from spvfuzz.judge.finding import Finding, Kind
 from spvfuzz.judge.operations import counted, first_changed, work
-from spvfuzz.judge.remains import refine
-from spvfuzz.judge.routes import parse_route
 from spvfuzz.judge.signatures import intrinsics
 from spvfuzz.llvm.reader import read
 from spvfuzz.spirv.text import parse
@@ -76,16 +73,15 @@ def test_the_validator_s_complaints_of_sibling_opcodes_are_one_fault():
     assert not same_fault(invalid, replace(invalid, symptom="Expected another width: Select"))
 
 
-@pytest.mark.parametrize(
-    ("words", "one", "sibling", "other"),
-    [
-        ("Expected both operands to have the same component bit width: {}", "IEqual", "SLessThan", "Dot"),
-        ("Expected the same bit width as Result Type: {} operand index N", "BitwiseAnd", "BitwiseOr", "IAdd"),
-    ],
-)
-def test_operands_of_the_wrong_width_are_one_fault_in_a_family_of_opcodes(words, one, sibling, other):
-    first = Finding(Kind.INVALID_OUTPUT, "llc", "1", words.format(one), "", CASE)
-    assert [same_fault(first, replace(first, symptom=words.format(op))) for op in (sibling, other)] == [True, False]
+def test_an_operand_of_the_wrong_width_is_one_fault_whatever_takes_it():
+    words = "Expected operands to have the same bit width as Result Type: BitwiseAnd operand index N"
+    first = Finding(Kind.INVALID_OUTPUT, "llc", "1", words, "", CASE)
+    for other, same in [
+        ("Expected arithmetic operands to have the same bit width as Result Type: IMul operand index N", True),
+        ("Expected both operands to have the same component bit width: IEqual", True),
+        ("Expected operands to have the same dimension as Result Type: BitwiseAnd operand index N", False),
+    ]:
+        assert same_fault(first, replace(first, symptom=other)) == same
 
 
 def test_a_member_that_is_inserted_or_extracted_with_the_wrong_type_is_one_fault():
@@ -144,14 +140,18 @@ def test_a_failure_that_needs_more_than_a_user_of_the_result_is_another_fault(ex
     assert same_fault(wrong, read_by_the_translator(Kind.CRASH, "SIGSEGV at f", *wrong.constructs, extra)) == same
 
 
-def test_conversions_in_constants_are_one_fault_of_a_reader_but_not_of_a_folder():
-    one, other, live = (
-        read_by_the_translator(Kind.WRONG_RESULT, "wrong result", name)
-        for name in ("OpUConvert(constant)", "OpConvertFToU(constant)", "OpConvertFToU(scalar)")
-    )
-    assert same_fault(one, other) and not same_fault(one, live)
-    assert not same_fault(one, replace(other, kind=Kind.CRASH, symptom="SIGSEGV"))
-    assert not same_fault(replace(one, culprit="--ccp"), replace(other, culprit="--ccp"))
+def test_a_refusal_may_need_another_uncommon_operation_to_take_the_result():
+    plain = read_by_the_translator(Kind.FALSE_REJECT, "DestTy too big", "OpPtrDiff(scalar)", "OpSConvert(scalar)")
+    call = read_by_the_translator(Kind.FALSE_REJECT, "Call parameter type", "OpPtrDiff(scalar)", "s_mad_hi(scalar)")
+    assert same_fault(plain, call)
+    assert not same_fault(call, replace(plain, constructs=("OpPtrDiff(scalar)", "OpIsNan(scalar)")))
+
+
+def test_a_cause_decides_within_one_pass_s_code():
+    narrow = replace(WRONG, cause="a cause")
+    assert same_fault(narrow, replace(narrow, operations=("OpSConvert",), culprit="--simplify-instructions"))
+    assert narrow.id != WRONG.id and not same_fault(narrow, WRONG)
+    assert not any(same_fault(narrow, replace(narrow, **other)) for other in ({"cause": "b"}, {"culprit": "--other"}))
 
 
 def test_a_refused_constant_is_one_fault_whatever_its_shape():
@@ -208,12 +208,10 @@ def test_casts_of_integers_that_llc_cannot_legalise_are_one_fault():
     sext = Finding(Kind.CRASH, "llc", "1", "LLVM ERROR: unable to legalize instruction: ID = G_SEXT ID", "", CASE)
     assert same_fault(sext, replace(sext, symptom=sext.symptom.replace("SEXT", "TRUNC")))
     assert not same_fault(sext, replace(sext, symptom=sext.symptom.replace("SEXT", "PHI")))
-
-
-def refined(toolbox, case):
-    judge = Judge(toolbox)
-    (finding,) = judge.check(case, [parse_route(case.route, case.flags)]).findings
-    return refine(judge, finding)
+    built, split = (
+        sext.symptom.replace("ID = G_SEXT", way) for way in ("ID = G_BUILD_VECTOR", "ID, ID = G_UNMERGE_VALUES")
+    )
+    assert same_fault(replace(sext, symptom=built), replace(sext, symptom=split))
 
 
 def test_wrong_results_of_one_intrinsic_are_one_fault_at_any_width(toolbox):
@@ -227,15 +225,6 @@ def test_wrong_results_of_one_intrinsic_are_one_fault_at_any_width(toolbox):
     assert narrow.operations != wide.operations and narrow.constructs == ("llvm.umul.with.overflow",)
     assert narrow.signature.startswith("wrong result: llvm.umul.with.overflow") and same_fault(narrow, wide)
     assert not same_fault(narrow, replace(wide, constructs=("llvm.fsh",), operations=("llvm.fsh", "OpUConvert")))
-
-
-@pytest.mark.parametrize(
-    ("name", "cured"),
-    [("llc-unnamed-functions-share-signature", True), ("spirv-opt-loop-passes-declaration-crash", False)],
-)
-def test_a_fault_that_naming_the_functions_cures_is_known_by_that(toolbox, name, cured):
-    case = files.load(REGRESSIONS / f"{name}.spvasm")
-    assert (refined(toolbox, case).constructs == ("a function without a name",)) == cured
 
 
 def test_outputs_that_are_undefined_for_one_reason_are_one_fault(toolbox):

@@ -1,0 +1,179 @@
+"""Names the cause of a reduced finding where an experiment shows it. One cause may fail in any number of ways."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from spvfuzz.judge import operations, validity
+from spvfuzz.judge.finding import Kind
+from spvfuzz.judge.oracle import interpret
+from spvfuzz.judge.routes import bare
+from spvfuzz.judge.scene import Scene
+from spvfuzz.judge.signatures import BAD_MACHINE_CODE
+from spvfuzz.judge.standing import VALIDATOR, Standing
+from spvfuzz.judge.walk import BREAKS
+from spvfuzz.reference.compare import differences
+from spvfuzz.spirv.binary import encode
+from spvfuzz.spirv.builder import section
+from spvfuzz.spirv.module import NO_ID, Id, Inst, Module
+from spvfuzz.tools.base import Form
+
+_LOOKS = 4  # or a flaky fault would seem cured
+_LIKE_A_BUILT_IN = re.compile(
+    r"\b(convert_|atomic_|get_|vload|vstore|work_group_|sub_group_|read_image|write_image|native_)\w*(?=\([^(){};]*\)\s*\{)"
+)
+_EXTENDED_TYPE = re.compile(r"\b(__bf16|__fp16|_Float16|__float128|long double|(unsigned )?__int128)\b")
+_UNCOMMON_TYPES = {  # in LLVM IR
+    "an integer of an odd width": r"[ (]i(?!(1|8|16|32|64)\b)\d+[ ,\n]",
+    "a private array of pointers": r"= alloca (\[\d+ x )+ptr\b",
+}
+_AS_UNSIGNED = {
+    **{f"OpS{name}": f"OpU{name}" for name in ("Convert", "Div", "Mod")},
+    **{f"OpS{way}Than{also}": f"OpU{way}Than{also}" for way in ("Less", "Greater") for also in ("", "Equal")},
+    "OpSRem": "OpUMod",
+    "OpConvertSToF": "OpConvertUToF",
+    "OpShiftRightArithmetic": "OpShiftRightLogical",
+}
+
+
+def _cures(scene: Scene, program: Module | str) -> bool:
+    case = replace(scene.finding.case, program=program)
+    return not any(scene.judge.reproduces(scene.finding, case) for _ in range(_LOOKS))
+
+
+def _unnamed_function(scene: Scene) -> str | None:
+    module = scene.finding.case.program
+    if not isinstance(module, Module) or len(module.functions) < 2:
+        return None
+    named = {inst.args[0] for inst in module.all("OpName")}
+    names = [Inst("OpName", NO_ID, NO_ID, (id, f"function{id}")) for id in module.functions if id not in named]
+    at = next(at for at, inst in enumerate(module.insts) if section(inst.op) > section("OpName"))
+    cured = names and _cures(scene, module.with_insts((*module.insts[:at], *names, *module.insts[at:])))
+    return "a function without a name" if cured else None
+
+
+def _mistaken_name(scene: Scene) -> str | None:
+    text = scene.finding.case.program
+    if not isinstance(text, str) or not (named := _LIKE_A_BUILT_IN.search(text)):
+        return None
+    cured = _cures(scene, re.sub(rf"\b{named[0]}\b", f"own_{named[0]}", text))
+    return "a function named like a built-in" if cured else None
+
+
+def _extended_type(scene: Scene) -> str | None:
+    """A front end that lacks a type's description for the target crashes wherever it first asks for that."""
+    finding, text = scene.finding, scene.finding.case.program
+    if finding.kind is not Kind.CRASH or len(scene.stages) > 1 or not isinstance(text, str):
+        return None
+    if finding.tool != scene.judge.toolbox.front_end.name or not (found := _EXTENDED_TYPE.search(text)):
+        return None
+    plain = text.replace(found[0], "long" if "int" in found[0] else "float")
+    return f"the type {found[0].removeprefix('unsigned ')}" if _cures(scene, plain) else None
+
+
+def _constant_conversion(scene: Scene) -> str | None:
+    """The reducer has tried a plain constant in its place. A reader has one routine for them all; a folder has not."""
+    module, finding = scene.finding.case.program, scene.finding
+    if not isinstance(module, Module) or finding.culprit or finding.tool != bare(scene.stages[0][0].spec):
+        return None
+    computed = [name for name, shapes in operations.work(module) if shapes == "constant"]
+    converts = any("Convert" in name for name in computed) and not operations.rare(computed)
+    return "a conversion in a constant" if converts and finding.kind is not Kind.CRASH else None
+
+
+def _twin_types(scene: Scene) -> str | None:
+    """Aggregates may be declared twice, and are two types then. Any instruction may be where the two meet."""
+    module = scene.written_module if scene.finding.kind is Kind.INVALID_OUTPUT else None
+    if module is None or scene.finding.culprit or scene.finding.tool != scene.stages[-1][0].name:
+        return None
+    first: dict[Inst, Id] = {}
+    twins: dict[Id, Id] = {}
+    for inst in module.preamble:
+        if inst.op.startswith(("OpType", "OpConstant")) and inst.result:
+            earlier = first.setdefault(inst.substitute(twins)._replace(result=NO_ID), inst.result)
+            twins |= {inst.result: earlier} if earlier != inst.result else {}
+    if not any(module.defs[id].op in ("OpTypeArray", "OpTypeStruct") for id in twins):
+        return None
+    for inst in module.insts:  # a cast from one twin to the other
+        if inst.op == "OpBitcast" or (inst.op, *inst.args[:1]) == ("OpSpecConstantOp", "Bitcast"):
+            source = module.defs.get(inst.args[-1], inst)
+            if source.type != inst.type and twins.get(source.type, source.type) == twins.get(inst.type, inst.type):
+                twins[inst.result] = twins.get(source.result, source.result)
+    data = encode(module.with_insts(inst.substitute(twins) for inst in module.insts if inst.result not in twins))
+    env = validity.output_environment(data, scene.walk.case, scene.walk.env, from_llvm=True)
+    cured = validity.objection(scene.judge.toolbox, data, scene.walk.case, env, scene.judge.limits) == ""
+    return "one type that is declared twice" if cured else None
+
+
+def _broken_rule(scene: Scene) -> str | None:
+    """Of a rule that spirv-val does not check. The reference may trip over the breach, or a later stage, or neither."""
+    finding = scene.finding
+    if finding.kind is Kind.INVALID_OUTPUT and finding.symptom.startswith(BREAKS):
+        return f"an output that {finding.symptom}"
+    if finding.kind is not Kind.WRONG_RESULT or not scene.written or scene.written.form is not Form.SPIRV:
+        return None
+    env = validity.output_environment(scene.written.data, scene.walk.case, scene.walk.env, from_llvm=True)
+    standing = Standing(scene.judge.toolbox, scene.written.data, scene.walk.case, env, scene.judge.limits)
+    return next((f"an output that {BREAKS}{broken.title}" for broken in standing.inspection.binding), None)
+
+
+def _uncommon_type(scene: Scene) -> str | None:
+    """A back end changes such a type into one that SPIR-V has, and whatever uses the value then goes wrong. Its
+    verifier may notice first. An intrinsic or a built-in has a routine of its own, which is the likelier suspect."""
+    finding = scene.finding
+    if finding.kind is not Kind.WRONG_RESULT and not finding.symptom.startswith(BAD_MACHINE_CODE):
+        return None
+    if scene.computing_intrinsics or not scene.given_ir or not scene.given_module:
+        return None
+    if operations.built_ins(operations.counted(scene.given_module)):
+        return None
+    return next((name for name, pattern in _UNCOMMON_TYPES.items() if re.search(pattern, scene.given_ir)), None)
+
+
+def _lost_sign(scene: Scene) -> str | None:
+    """A pass gives just what its input would, if the signed operations on 8 and 16 bits were unsigned."""
+    if scene.finding.kind is not Kind.WRONG_RESULT or not scene.finding.culprit or scene.oracle.status != "ok":
+        return None
+    given, written = scene.given_module, scene.written_module
+    if given is None or written is None:
+        return None
+
+    def is_narrow(value: Id) -> bool:
+        type = given.defs[given.defs[value].type]
+        return bool((given.defs[type.args[0]] if type.op == "OpTypeVector" else type).args[0] < 32)
+
+    def unsigned(inst: Inst) -> Inst:
+        if inst.op == "OpSpecConstantOp":
+            inner = unsigned(inst._replace(op=f"Op{inst.args[0]}", args=inst.args[1:]))
+            return inst._replace(args=(inner.op.removeprefix("Op"), *inner.args))
+        return inst._replace(op=_AS_UNSIGNED[inst.op]) if inst.op in _AS_UNSIGNED and is_narrow(inst.args[0]) else inst
+
+    supposed = given.with_insts(map(unsigned, given.insts))
+    if supposed == given:
+        return None
+    for launch, options in zip(scene.walk.case.launches, scene.oracle.options, strict=True):
+        one, other = (interpret(module, launch, options) for module in (supposed, written))
+        if (one.status, other.status) != ("ok", "ok") or differences(one.buffers, other.buffers, launch, refine=True):
+            return None
+    return "narrow integers that lose their sign"
+
+
+# Each gives a cause or None. Findings of one tool and pass with the same cause are one fault, so a cause has to be as
+# narrow as one mistake: not "a vector", say, which any number of faults need.
+_EXPERIMENTS: tuple[Callable[[Scene], str | None], ...] = (
+    _unnamed_function,
+    _mistaken_name,
+    _extended_type,
+    _constant_conversion,
+    _twin_types,
+    _broken_rule,
+    _uncommon_type,
+    _lost_sign,
+)
+
+
+def cause(scene: Scene) -> str:
+    """Empty for most findings. A validator's faults go by the rule."""
+    if scene.finding.tool == VALIDATOR or not scene.stages:
+        return ""
+    return next(filter(None, (experiment(scene) for experiment in _EXPERIMENTS)), "")

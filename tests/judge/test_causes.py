@@ -1,0 +1,51 @@
+from dataclasses import replace
+
+import pytest
+from support import REGRESSIONS, buffer, kernel, launch, refined
+
+from spvfuzz.cases import files
+from spvfuzz.cases.case import Case, Language
+from spvfuzz.judge.duplicates import same_fault
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("llc-unnamed-functions-share-signature.spvasm", "a function without a name"),
+        ("spirv-opt-loop-passes-declaration-crash.spvasm", ""),
+        ("clang-sycl-bf16-conversion-crash.cpp", "the type __bf16"),
+        ("llvm-spirv-spec-constant-int-to-float.spvasm", "a conversion in a constant"),
+        ("llvm-spirv-nested-pointer-array-type-twice.spvasm", "one type that is declared twice"),
+        ("llvm-spirv-constant-gep-base-not-cast.cl", "an output that breaks access-chain (OpSpecConstantOp)"),
+        ("llc-pointer-array-alloca-shrunk.cl", "a private array of pointers"),
+        ("llc-insertvalue-pointer-type.spvasm", ""),
+    ],
+)
+def test_an_experiment_names_the_cause_or_none(toolbox, name, cause):
+    assert refined(toolbox, files.load(REGRESSIONS / name)).cause == cause
+
+
+def folded(toolbox, op, bits, left, right):
+    constants = f"%x = OpConstant %t {left % 2**bits}  %y = OpConstant %t {right % 2**bits}"
+    module = kernel(f"%r = {op} %t %x %y", f"OpTypeInt {bits} 0", constants)
+    buffers = [buffer({8: "uchar", 32: "uint"}[bits], [0])] * 3
+    case = Case(Language.SPIRV, module, (launch(1, *buffers),))
+    return refined(toolbox, replace(case, route="spirv-opt@2026.4", flags={"spirv-opt": ("--ccp",)}))
+
+
+def test_folds_that_lose_a_sign_are_one_fault_and_hide_no_other_of_the_same_operation(toolbox):
+    quotient, modulus = (folded(toolbox, op, 8, -100, 7) for op in ("OpSDiv", "OpSMod"))
+    wide = folded(toolbox, "OpSMod", 32, 14, -7)
+    assert quotient.cause and same_fault(quotient, modulus)
+    assert modulus.operations == wide.operations and not same_fault(modulus, wide)
+
+
+def test_a_verifier_s_complaint_and_a_wrong_result_over_one_type_are_one_fault(toolbox):
+    source = """/*!\n[test]\nkernel_name: k\nglobal_size: 1 0 0\narg_in: 0 buffer uint[2] 0 4000000000\n!*/
+        kernel void k(global uint *a) { a[0] = (unsigned _BitInt(20))a[1]; }"""
+    case = replace(files.parse(source, Language.OPENCL_C), route="clang@19,llc@22")
+    wrong, refused = (
+        refined(toolbox, replace(case, flags={"clang": ("-O0",), "llc": ("-O0", *more)}))
+        for more in ((), ("-verify-machineinstrs",))
+    )
+    assert (wrong.kind, refused.kind) == ("wrong-result", "crash") and same_fault(wrong, refused)
