@@ -138,7 +138,11 @@ class Walk(Examiner):
             # A finding keeps one set of flags for each tool, and a driver translates back with none.
             so_far = [(tool, forward_flags(flags)) for tool, flags in before.stages]
             stages = [(self.toolbox.front_end, ("-O0",))] if form is Form.SOURCE else so_far
-            inner = self.follow([*stages, (self.toolbox.stock("llvm-spirv"), ())]).finding
+            translator = self.toolbox.stock("llvm-spirv"), ()
+            if point.status == Kind.FALSE_REJECT and not stages:  # no value explains that, so none is computed
+                inner = self._advance(before, translator, None, trusted=True).finding
+            else:
+                inner = self.follow([*stages, translator]).finding
         except SetupError:
             return None
         if not inner or inner.tool != "llvm-spirv":

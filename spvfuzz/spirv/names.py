@@ -8,6 +8,7 @@ from spvfuzz.spirv.module import Id, Inst, Module
 _INTEGERS = {8: "char", 16: "short", 32: "int", 64: "long"}
 _FLOATS = {16: "half", 32: "float", 64: "double"}
 _LONGEST = 40
+_NO_LETTER = re.compile(r"\W", re.ASCII)
 
 
 def spellings(module: Module) -> dict[Id, str]:
@@ -16,7 +17,7 @@ def spellings(module: Module) -> dict[Id, str]:
     taken: dict[str, int] = {}
 
     def give(id: Id, wish: str) -> None:
-        name = stem = re.sub(r"\W", "_", wish, flags=re.ASCII)
+        name = stem = _NO_LETTER.sub("_", wish)
         while name in taken:
             taken[stem] += 1
             name = f"{stem}_{taken[stem]}"

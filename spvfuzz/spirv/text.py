@@ -107,6 +107,8 @@ def render_inst(inst: Inst, module: Module, names: dict[Id, str]) -> str:
     words = [f"%{names[inst.result]} =", inst.op] if inst.result else [inst.op]
     if inst.type:
         words.append(f"%{names[inst.type]}")
+    if len(ids := inst.uses()) == len(inst.args):  # as in most, and the grammar has nothing to add then
+        return " ".join([*words, *(f"%{names[id]}" for id in ids)])
     left = deque(inst.args)
 
     def take(kind: str, table: Table | None) -> Any:
