@@ -96,9 +96,9 @@ class Books:
             _log.info("a duplicate from %r: %s", task.hit.origin, report.finding.signature)
             self.ledger.back_off(task.hit)
 
-    def polished(self, id: str, report: Confirmed) -> None:
-        self.ledger.improve(id, report)
-        self._filed(id, announce=False)
+    def polished(self, hit: Hit, report: Confirmed) -> None:
+        self.ledger.improve(hit.resumed, hit.size, report)
+        self._filed(self._store.resolve(hit.resumed).filed.id, announce=False)
 
     def refuted(self, task: Triage, report: Refuted) -> None:
         hit = task.hit

@@ -8,12 +8,12 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 
-from spvfuzz.campaign import examples, runs
+from spvfuzz.campaign import examples, polishing, runs
 from spvfuzz.campaign.books import Books
 from spvfuzz.campaign.corpus import Corpus
 from spvfuzz.campaign.orders import Orders
-from spvfuzz.campaign.polishing import Polishing
 from spvfuzz.campaign.pool import Offer, Pool
 from spvfuzz.campaign.progress import Progress
 from spvfuzz.campaign.rationing import LAST_WRITE_UP, Rationing
@@ -51,8 +51,7 @@ class Campaign:
         self.corpus = Corpus(store, orders.corpus, orders.seeds)
         self.books = Books(store, progress, orders.known)
         self._scheduler = Scheduler(store, (), self.corpus, orders.mutant_share, self.seed, timed=not orders.counted)
-        self._polishing = Polishing(store)
-        self._rationing = Rationing(self.books.ledger, self._polishing, orders)
+        self._rationing = Rationing(self.books.ledger, orders)
         self._sequence = Sequence(store, orders.counted)
         self._goal = self.books.totals.cases + orders.cases
         self.interrupted = False
@@ -165,9 +164,12 @@ class Campaign:
         pool, counted = self._pool, self._orders.counted
         can_run = (lambda _: True) if counted else pool.can_triage
         if triage := self._rationing.next(sequence.buckets, fuzzing, left, pool.size, can_run):
-            return triage if triage.polishing else replace(triage, hit=examples.restored(self._store, triage.hit))
+            return replace(triage, hit=examples.restored(self._store, triage.hit))
         if not fuzzing:
             return None
+        begin = partial(polishing.begin_next, self._store, pool.has_idle_tools)
+        if polish := self._rationing.polish(len(sequence.buckets), left, begin):
+            return polish
         among, seconds = (pool.survivors(), 0) if counted else (pool.openings(), pool.batch_seconds)
         return self._scheduler.next_batch(wanted, self._end, list(sequence.batches.values()), among, seconds)
 
@@ -179,10 +181,10 @@ class Campaign:
             self._rationing.charge(task, report.wall)
         if isinstance(task, Batch):
             self._take_fuzzing(task, report)
-        elif task.polishing:
-            self._take_polishing(task, report)
-        else:
+        elif not task.polishing:
             self._take_triage(task, report)
+        elif isinstance(report, Confirmed):  # whatever else comes of it, the finding stands as it was
+            self.books.polished(task.hit, report)
 
     def _take_fuzzing(self, batch: Batch, report: object) -> None:
         if isinstance(report, Checked):
@@ -197,13 +199,6 @@ class Campaign:
             self._scheduler.charge(batch, report.own + report.tools)
         elif isinstance(report, Finished) and report.error:
             self._scheduler.failed(batch, report.error)
-
-    def _take_polishing(self, task: Triage, report: object) -> None:
-        """Whatever goes wrong, the finding stands as it was."""
-        if isinstance(report, Confirmed):
-            self.books.polished(task.hit.resumed, report)
-        elif isinstance(report, Finished):
-            self._polishing.done(task.hit)
 
     def _take_triage(self, task: Triage, report: object) -> None:
         if isinstance(report, Confirmed):

@@ -46,11 +46,11 @@ def _zipped(contents: Mapping[str, bytes]) -> bytes:
 
 def case_files(case: Case) -> dict[str, bytes]:
     """The case's file, and those of its large buffers."""
-    return files.contents(case, f"case{case.language.value}")
+    return files.contents(case, case.language.case_name)
 
 
 def packed(case: Case) -> bytes:
-    contents = files.contents(case, f"case{case.language.value}", _SPELLED_OUT)
+    contents = files.contents(case, case.language.case_name, _SPELLED_OUT)
     return _zipped(contents | ({_TWIN: binary.encode(case.twin)} if case.twin else {}))
 
 

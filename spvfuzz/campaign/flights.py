@@ -62,7 +62,7 @@ def _casualty(driver: Driver, job: Job, task: Task | None, symptom: str, evidenc
         flags=case.flags,
         origin=case.origin,
         size=size(case),
-        case_name=f"case{case.language.value}",
+        case_name=case.language.case_name,
         commands=tuple(driver.commands(job, name, "")),
     )
     texts = {file: text.encode() for file, text in driver.files(job).items()}

@@ -26,6 +26,11 @@ def as_finding(filed: Filed) -> Finding:
     return replace(found, **noted)
 
 
+def _improves(filed: Filed, twin: Filed) -> bool:
+    """The same fault may show in another way; a finding keeps its kind."""
+    return filed.kind == twin.kind and filed.size < twin.size
+
+
 class Ledger:
     def __init__(self, store: Store) -> None:
         self._store, self._query = store, store.query
@@ -133,8 +138,7 @@ class Ledger:
             id = unreduced.filed.id
         else:
             id = filed.id if own else bucket
-        # The same fault may show in another way; a finding keeps its kind.
-        improves = not twin or (filed.kind == twin.filed.kind and filed.size < twin.filed.size)
+        improves = not twin or _improves(filed, twin.filed)
         if twin and improves:
             self._keep_variant(id, twin.filed, twin.files(), beside=filed)
         elif twin:
@@ -162,32 +166,35 @@ class Ledger:
             self._learn_trigger(hit, filed, id)
         if not twin and filed.reduced_from is not None:  # sampling has paid
             self._query("UPDATE buckets SET next_sample = hits + 1 WHERE id = ?", bucket)
-        third = self._absorb(id, filed) if twin and improves else None
+        third = self._compare_again(id, filed) if twin and improves else None
         self._commit(twin and unreduced, third)
         return None if twin else id
 
-    def improve(self, id: str, report: Confirmed) -> None:
-        """Enter a finding's own case, reduced further. A smaller one may have replaced it meanwhile, and one that has
-        gained an operation may have slipped into another fault."""
+    def improve(self, id: str, size: int, report: Confirmed) -> None:
+        """Enter what a finding's case of this size was reduced to, unless another has replaced it meanwhile. One that
+        has gained an operation or become flaky may have slipped into another fault."""
         old, new = self._store.resolve(id).filed, report.finding
-        is_same = (old.id, old.kind) == (id, new.kind) and {*(new.operations or ())} <= {*(old.operations or ())}
-        if is_same and new.size < old.size:
-            filed = replace(new, origin=old.origin, reduced_from=old.reduced_from)
-            self._store.save(id, filed, dict(report.files))
-            self._commit(self._absorb(id, filed))
+        if (old.id, old.size, old.kind, old.version, old.rate) != (id, size, new.kind, new.version, new.rate):
+            return
+        if new.size < size and {*(new.operations or ())} <= {*(old.operations or ())}:
+            self._store.save(id, replace(new, origin=old.origin, reduced_from=old.reduced_from), dict(report.files))
+            self._commit(self._compare_again(id, new))
 
-    def _absorb(self, id: str, filed: Filed) -> Stored | None:
-        """A smaller case may show a finding to be one that looked different before. Gives that one.
+    def _compare_again(self, id: str, filed: Filed) -> Stored | None:
+        """A smaller case may show a finding to be one that looked different before. Gives the one that was folded.
 
         One whose reduction is yet to go on is compared when that ends.
         """
         unfinished = (one for (one,) in self._query("SELECT json_extract(hit, '$.resumed') FROM samples"))
-        if other := self._twin_of(filed, but=[id, *unfinished]):
-            self._keep_variant(id, other.filed, other.files(), beside=filed)
-            self._count(id, other.count)
-            self._fold(other.filed.id, id)
-            self._redirect(other.filed.id, id)
-        return other
+        if not (other := self._twin_of(filed, but=[id, *unfinished])):
+            return None
+        own = self._store.resolve(id)
+        kept, gone = (own, other) if _improves(filed, other.filed) else (other, own)
+        self._keep_variant(kept.filed.id, gone.filed, gone.files(), beside=kept.filed)
+        self._count(kept.filed.id, gone.count)
+        self._fold(gone.filed.id, kept.filed.id)
+        self._redirect(gone.filed.id, kept.filed.id)
+        return gone
 
     def _commit(self, *withdrawn: Stored | None) -> None:
         self._store.commit()
@@ -211,7 +218,8 @@ class Ledger:
         # Only what the hit itself involved can be looked for in others: earlier stages rename operations.
         trigger, known = sorted({*(filed.operations or ())} & {*hit.involved}), self._triggers(hit)
         is_new = not any(trigger == other for _, other in known)
-        if operations.telling(trigger) and is_new and len(known) < _MOST_TRIGGERS:  # or it would explain every hit
+        # It must not explain every hit, nor those that have its operations and lack its cause.
+        if operations.telling(trigger) and not filed.cause and is_new and len(known) < _MOST_TRIGGERS:
             self._store.put(f"triggers {hit.signature_id}", [*known, (id, trigger)])
 
     def _twin_of(self, filed: Filed, but: Collection[str]) -> Stored | None:

@@ -1,6 +1,6 @@
 """Has findings reduced a second time, with the recipe of `spvfuzz reduce`, once a long campaign has time to spare."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import replace
 
 from spvfuzz.campaign import examples
@@ -9,28 +9,27 @@ from spvfuzz.campaign.store import Store
 from spvfuzz.campaign.tasks import Hit, Origin
 from spvfuzz.judge.finding import Kind
 
-_DONE = "polished"
+_BEGUN = "polished"
+# Each try of a hang or of a flaky fault costs too much. One in `samples` has yet to end its first reduction.
+_WAITING = f"""
+    SELECT id, json_extract(filed, '$.route') FROM findings
+    WHERE json_extract(filed, '$.reduced_from') AND json_extract(filed, '$.rate') = 1
+    AND json_extract(filed, '$.kind') != '{Kind.HANG}'
+    AND id NOT IN (SELECT each.value FROM state, json_each(state.value) AS each WHERE state.key = '{_BEGUN}')
+    AND id NOT IN (SELECT finding FROM ignored)
+    AND id NOT IN (SELECT ifnull(json_extract(hit, '$.resumed'), '') FROM samples)
+    ORDER BY json_extract(filed, '$.size') DESC"""
 
 
-class Polishing:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
-    def waiting(self) -> Iterator[Hit]:
-        """The largest first. Each try of a hang or of a flaky fault costs too much."""
-        rows = self._store.query(
-            """SELECT id FROM findings WHERE json_extract(filed, '$.reduced_from') AND json_extract(filed, '$.rate') = 1
-            AND json_extract(filed, '$.kind') != ?
-            AND id NOT IN (SELECT each.value FROM state, json_each(state.value) AS each WHERE state.key = ?)
-            AND id NOT IN (SELECT finding FROM ignored) ORDER BY json_extract(filed, '$.size') DESC""",
-            Kind.HANG.value,
-            _DONE,
-        )
-        for (id,) in rows:
-            stored = self._store.resolve(id)
-            filed, unrefined = stored.filed, replace(as_finding(stored.filed), operations=None)
-            hit = Hit(f"{unrefined.id}~{_DONE} {id}", filed.tool, False, Origin(), filed.route, filed.flags, None)
-            yield replace(hit, kind=filed.kind, resumed=id, saved=examples.of_finding(stored))
-
-    def done(self, hit: Hit) -> None:
-        self._store.put(_DONE, [*self._store.get(_DONE, []), hit.resumed])
+def begin_next(store: Store, has_tools: Callable[[str], bool]) -> Hit | None:
+    """The largest finding that waits and whose route can be run. It is never given again, since it may take a GPU's
+    machine down."""
+    id = next((id for id, route in store.query(_WAITING) if has_tools(route)), None)
+    if id is None:
+        return None
+    store.put(_BEGUN, [*store.get(_BEGUN, []), id])
+    store.commit()
+    stored = store.resolve(id)
+    filed, unrefined = stored.filed, replace(as_finding(stored.filed), operations=None)
+    hit = Hit(f"{unrefined.id}~{_BEGUN} {id}", filed.tool, False, Origin(), filed.route, filed.flags, None)
+    return replace(hit, kind=filed.kind, size=filed.size, resumed=id, saved=examples.of_finding(stored))

@@ -44,8 +44,8 @@ class Site:
         busy = sum(isinstance(task, Batch) and task.stream in self._on_gpu for task in self.tasks.values())
         return self.working - self._on_gpu if busy >= self._most_on_gpu else self.working
 
-    def has_tools(self, hit: Hit) -> bool:
-        return self._specs.issuperset(hit.route.split(","))
+    def has_tools(self, route: str) -> bool:
+        return self._specs.issuperset(route.split(","))
 
 
 Event = tuple[Site | None, Task | None, object]  # a report, with its sender and its task
@@ -102,11 +102,14 @@ class Pool(ABC):
 
     def _suits(self, site: Site, hit: Hit) -> bool:
         """Where nobody has the very tools, as in a folder from another day, anybody may try to get them."""
-        return site.has_tools(hit) or not any(other.has_tools(hit) for other in self.sites.values())
+        return site.has_tools(hit.route) or not any(other.has_tools(hit.route) for other in self.sites.values())
+
+    def has_idle_tools(self, route: str) -> bool:
+        return any(site.has_tools(route) for site in self._idle.values())
 
     def can_triage(self, hit: Hit) -> bool:
         if not self.lost.isdisjoint(hit.route.split(",")):
-            return any(site.has_tools(hit) for site in self._idle.values())
+            return self.has_idle_tools(hit.route)
         return any(self._suits(site, hit) for site in self._idle.values())
 
     def _site_for(self, task: Task) -> Site | None:

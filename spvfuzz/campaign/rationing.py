@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection
 
 from spvfuzz.campaign.ledger import Ledger
 from spvfuzz.campaign.orders import Orders
-from spvfuzz.campaign.polishing import Polishing
 from spvfuzz.campaign.tasks import Batch, Hit, Triage
 
 LAST_WRITE_UP = 20.0  # seconds beyond the last reduction
@@ -17,10 +16,10 @@ _USUAL_CASE, _USUAL_TRIAGE = 0.2, 3.0
 
 
 class Rationing:
-    def __init__(self, ledger: Ledger, polishing: Polishing, orders: Orders) -> None:
-        self._ledger, self._polishing, self._orders = ledger, polishing, orders
+    def __init__(self, ledger: Ledger, orders: Orders) -> None:
+        self._ledger, self._orders = ledger, orders
         self._all = self._triage = self._resampling = self._polished = 0.0  # seconds of workers' time
-        self._triaged = 0
+        self._triaged, self._next_polish = 0, _POLISHING_AFTER
         self.postponed: set[str] = set()  # buckets whose triage failed, left in the queue for the next run
 
     def charge(self, task: Batch | Triage, seconds: float) -> None:
@@ -54,18 +53,23 @@ class Rationing:
         if firsts:
             seconds = max(room * min(1, workers / len(firsts)), _SHORTEST_REDUCTION)
             return Triage(firsts[0], True, min(seconds, orders.reduction_seconds))
-        if room < _SHORTEST_REDUCTION:
+        if not waiting or room < _SHORTEST_REDUCTION:
             return None
-        may_resample = fuzzing and self._within(self._resampling, _RESAMPLING_SHARE, len(busy))
-        if waiting and (may_resample or not waiting[0][0].explained):
-            return Triage(waiting[0][0], False, min(room, orders.reduction_seconds))
-        return self._polish(busy, left, can_run) if fuzzing else None
+        hit = waiting[0][0]
+        if hit.explained and not (fuzzing and self._within(self._resampling, _RESAMPLING_SHARE, len(busy))):
+            return None
+        return Triage(hit, False, min(room, orders.reduction_seconds))
 
-    def _polish(self, busy: Collection[str], left: float, can_run: Callable[[Hit], bool]) -> Triage | None:
-        """A counted campaign has none, since it promises the same cases on any machine and this goes by the clock."""
-        if self._orders.counted or self._all < _POLISHING_AFTER or left < _LONGEST_POLISH:
+    def polish(self, busy: int, left: float, begin: Callable[[], Hit | None]) -> Triage | None:
+        """For when `next` has nothing. A counted campaign has none: it gives the same cases on any machine."""
+        orders = self._orders
+        if orders.counted or not orders.reduce or self._all < self._next_polish or left < _LONGEST_POLISH:
             return None
-        if not self._within(self._polished, _POLISHING_SHARE, len(busy)):
+        if not self._within(self._triage, orders.reduction_share, busy):
             return None
-        hit = next((hit for hit in self._polishing.waiting() if hit.bucket not in busy and can_run(hit)), None)
-        return Triage(hit, False, _LONGEST_POLISH, polishing=True) if hit else None
+        if not self._within(self._polished, _POLISHING_SHARE, busy):
+            return None
+        if hit := begin():
+            return Triage(hit, False, _LONGEST_POLISH, polishing=True)
+        self._next_polish = self._all + _LONGEST_POLISH
+        return None

@@ -32,7 +32,7 @@ class Filed:
     involved: tuple[str, ...] = ()  # until it is reduced: the operations that may be at fault; see clues.py
     place: tuple[str, ...] = ()  # of a wordless crash: the top of its stack; see backtrace.py
     undefined: str = ""  # why the tool's output is, if it is
-    cause: str = ""  # see judge/causes.py
+    cause: str | None = None  # as in `Finding`
 
 
 @dataclass

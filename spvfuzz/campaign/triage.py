@@ -42,7 +42,7 @@ def _patience(judge: Judge, finding: Finding) -> float:
 
 def _write_up(judge: Judge, finding: Finding, origin: str, final: bool) -> Confirmed | Refuted:
     """The finding's files. What is reported is the file, so the final one has to show the fault by itself."""
-    name = f"case{finding.case.language.value}"
+    name = finding.case.language.case_name
     saved = examples.case_files(finding.saved)
     case = examples.loaded(saved)
     if final:

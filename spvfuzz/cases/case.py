@@ -20,6 +20,11 @@ class Language(StrEnum):
     MLIR = ".mlir"
     LITMUS = ".litmus"
 
+    @property
+    def case_name(self) -> str:
+        """Of a case's file, in a folder that holds one case."""
+        return f"case{self.value}"
+
 
 OPENCL_SOURCES = (Language.OPENCL_C, Language.OPENCL_CPP)
 C_LANGUAGES = (*OPENCL_SOURCES, Language.SYCL)

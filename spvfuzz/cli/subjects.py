@@ -31,13 +31,15 @@ class Subject:
 
 
 def named(target: Path, id: str | None = None) -> Subject:
-    """From `FILE`, `DIR ID`, `DIR/findings/ID`, or an `ID` in the folder that `fuzz` writes by default."""
+    """From `FILE`, `DIR ID`, the folder of a finding or a variant, or an `ID` in the default folder of `fuzz`."""
     from spvfuzz.campaign.store import DATABASE, reading
 
     if id is None:
         campaign = target.absolute().parent.parent
         if target.is_dir() and target.absolute().parent.name == "findings" and (campaign / DATABASE).is_file():
             target, id = campaign, target.absolute().name
+        elif target.absolute().parent.name == "variants" and (cases := list(target.glob("case.*"))):
+            return Subject(cases[0])
         elif (target / DATABASE).is_file():
             raise InputError(f"{target} is a campaign's folder: add a finding's id, from `spvfuzz findings {target}`")
         elif target.is_dir():

@@ -80,7 +80,7 @@ class Material:
 
     @property
     def case_name(self) -> str:
-        return f"case{self.case.language.value}"
+        return self.case.language.case_name
 
     @property
     def program_text(self) -> str:

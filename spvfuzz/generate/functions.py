@@ -10,8 +10,9 @@ from spvfuzz.kernel.build import address, op
 from spvfuzz.kernel.operations.conversions import convert
 from spvfuzz.kernel.tree import Address, Block, Call, Conditional, Do, Expr, Function, Return, Var, const
 from spvfuzz.kernel.types import UINT, VOID, Num, Pointer, Space, Type, holds_pointer
+from spvfuzz.spirv import opencl_c
 
-_BUILT_IN_PREFIXES = ("convert_int_", "atomic_", "get_", "vload_", "work_group_", "sub_group_", "read_image", "native_")
+_BUILT_IN_PREFIXES = tuple(map("".join, opencl_c.FAMILIES.items()))
 
 
 def _value_type(context: Context) -> Type:

@@ -1,5 +1,6 @@
-"""Names the cause of a reduced finding where an experiment shows it. One cause may fail in any number of ways."""
+"""Names the cause of a reduced finding, by an experiment or by what its case still needs. It may fail in many ways."""
 
+import logging
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,15 +14,15 @@ from spvfuzz.judge.signatures import BAD_MACHINE_CODE
 from spvfuzz.judge.standing import VALIDATOR, Standing
 from spvfuzz.judge.walk import BREAKS
 from spvfuzz.reference.compare import differences
+from spvfuzz.spirv import opencl_c
 from spvfuzz.spirv.binary import encode
 from spvfuzz.spirv.builder import section
 from spvfuzz.spirv.module import NO_ID, Id, Inst, Module
 from spvfuzz.tools.base import Form
 
+_log = logging.getLogger(__name__)
 _LOOKS = 4  # or a flaky fault would seem cured
-_LIKE_A_BUILT_IN = re.compile(
-    r"\b(convert_|atomic_|get_|vload|vstore|work_group_|sub_group_|read_image|write_image|native_)\w*(?=\([^(){};]*\)\s*\{)"
-)
+_LIKE_A_BUILT_IN = re.compile(rf"\b({'|'.join(opencl_c.FAMILIES)})\w*(?=\([^(){{}};]*\)\s*\{{)")
 _EXTENDED_TYPE = re.compile(r"\b(__bf16|__fp16|_Float16|__float128|long double|(unsigned )?__int128)\b")
 _UNCOMMON_TYPES = {  # in LLVM IR
     "an integer of an odd width": r"[ (]i(?!(1|8|16|32|64)\b)\d+[ ,\n]",
@@ -176,4 +177,10 @@ def cause(scene: Scene) -> str:
     """Empty for most findings. A validator's faults go by the rule."""
     if scene.finding.tool == VALIDATOR or not scene.stages:
         return ""
-    return next(filter(None, (experiment(scene) for experiment in _EXPERIMENTS)), "")
+    for experiment in _EXPERIMENTS:
+        try:
+            if found := experiment(scene):
+                return found
+        except Exception:  # which may cost a duplicate, but must not cost the finding
+            _log.warning("could not look for the cause of %r", scene.finding, exc_info=True)
+    return ""

@@ -105,7 +105,7 @@ def same_fault(a: Finding, b: Finding) -> bool:
     """Whether two reduced findings are duplicates. A reduction that stopped early has left more operations."""
     if a.tool != b.tool:
         return False
-    if a.cause or b.cause:
+    if (a.cause or b.cause) and None not in (a.cause, b.cause):
         passes = {SAME_CODE.get(each.culprit, each.culprit) for each in (a, b)}
         return a.id == b.id or (a.cause == b.cause and len(passes) == 1)
     if _same_rarity(a, b) or _undefined_alike(a, b):

@@ -48,7 +48,9 @@ class Scene:
         if not self.given or not self.stages[-1][0].writes(self.given.form):
             return None
         tool, flags = self.stages[-1]
-        return tool.run(Job(self.given, self.walk.case, self.walk.env, flags, limits=self.judge.limits)).output
+        with suppress(SpvfuzzError):
+            return tool.run(Job(self.given, self.walk.case, self.walk.env, flags, limits=self.judge.limits)).output
+        return None
 
     @cached_property
     def given_ir(self) -> str:

@@ -52,7 +52,7 @@ def facts(listed: Listed) -> dict[str, str]:
     reduced = f"reduced from {filed.reduced_from}" if filed.reduced_from else "not reduced"
     every = {
         "signature": filed.signature,
-        "cause": filed.cause,
+        "cause": filed.cause or "",
         "route": " ".join([filed.route, *flags]),
         "suspects": ", ".join(filed.suspects) if len(filed.suspects) > 1 else "",
         "count": str(stored.count),

@@ -7,6 +7,12 @@ The LLVM reader goes from the C name to the operation, and the C printer the oth
 from enum import StrEnum
 from typing import NamedTuple
 
+# How the names of a family of built-ins start, by which tools recognise them, and how a member's name may go on.
+FAMILIES = {
+    **{"convert_": "int_", "atomic_": "", "get_": "", "vload": "_", "work_group_": "", "sub_group_": ""},
+    **{"read_image": "", "native_": "", "vstore": "_", "write_image": ""},
+}
+
 
 class Kind(StrEnum):
     """What the components of a call's first value operand are. It chooses among a name's operations."""

@@ -23,7 +23,6 @@ from spvfuzz.campaign.books import Books
 from spvfuzz.campaign.formats import FORMAT, format_of
 from spvfuzz.campaign.launch import Request, fuzz
 from spvfuzz.campaign.orders import Orders
-from spvfuzz.campaign.polishing import Polishing
 from spvfuzz.campaign.progress import Progress
 from spvfuzz.campaign.rationing import Rationing
 from spvfuzz.campaign.scheduler import Scheduler
@@ -201,7 +200,7 @@ def test_reduction_keeps_to_its_share_however_many_signatures_wait(tmp_path):
         ledger = Books(opened, Progress()).ledger
         for number in range(200):
             ledger.add(hit(f"{number:08}"))
-        rationing, triaged = Rationing(ledger, Polishing(opened), Orders(seconds=1000, reduction_share=0.25)), 0
+        rationing, triaged = Rationing(ledger, Orders(seconds=1000, reduction_share=0.25)), 0
         for _ in range(400):
             task = rationing.next((), True, 1000, 1, lambda _: True)
             rationing.charge(task or Batch("stream", (), 0), 1)

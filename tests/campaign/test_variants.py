@@ -1,8 +1,11 @@
 """Merging loses nothing, and a long campaign makes its findings smaller."""
 
 import json
+from dataclasses import replace
+from pathlib import Path
 
 import folders
+import pytest
 from support import REGRESSIONS
 
 from spvfuzz.campaign import rationing, store
@@ -34,7 +37,8 @@ def test_a_duplicate_with_another_signature_keeps_its_case_whichever_is_smaller(
         assert cases(opened) == [("d", ["a", "c"])]
 
 
-def test_a_variant_follows_its_finding_into_another(tmp_path):
+@pytest.mark.parametrize(("size", "kept"), [(9, ("d", ["a", "b"])), (35, ("a", ["b", "d"]))])
+def test_a_finding_that_is_reduced_again_may_meet_its_twin(tmp_path, size, kept):
     first, second = folders.wrong("OpSDiv", "OpNot", size=30), folders.wrong("OpSDiv", "OpISub", "OpNot", size=40)
     other = folders.wrong("OpSDiv", "OpIMul", "OpBitCount", size=50)
     with store.writing(tmp_path) as opened:
@@ -42,9 +46,12 @@ def test_a_variant_follows_its_finding_into_another(tmp_path):
         for filed, text in [(first, "a"), (second, "b"), (other, "c")]:
             enter(ledger, filed, text)
         assert sorted(cases(opened)) == [("a", ["b"]), ("c", [])]
-        ledger.improve(other.id, Confirmed(folders.wrong("OpUMod", size=5), {"case.spvasm": b"slipped"}))
-        ledger.improve(other.id, Confirmed(folders.wrong("OpSDiv", size=9), {"case.spvasm": b"small"}))
-        assert cases(opened) == [("small", ["a", "b"])] and opened.resolve(first.id).filed.id == other.id
+        small = folders.wrong("OpSDiv", size=9)
+        for unfit, was in [(folders.wrong("OpUMod", size=5), 50), (small, 60), (replace(small, rate=0.5), 50)]:
+            ledger.improve(other.id, was, Confirmed(unfit, {"case.spvasm": b"unfit"}))
+        assert sorted(cases(opened)) == [("a", ["b"]), ("c", [])]
+        ledger.improve(other.id, 50, Confirmed(replace(small, size=size), {"case.spvasm": b"d"}))
+        assert cases(opened) == [kept] and opened.resolve(first.id) == opened.resolve(other.id)
 
 
 def test_show_lists_variants_and_replay_runs_them(tmp_path, cli):
@@ -55,6 +62,8 @@ def test_show_lists_variants_and_replay_runs_them(tmp_path, cli):
         (finding,) = opened.findings()
     (variant,) = json.loads(cli("show", tmp_path, finding.filed.id, "--json").stdout)["variants"]
     assert variant["signature"] in cli("show", tmp_path, finding.filed.id).stdout
+    exported = cli("export", Path(variant["case"]).parent, "--format", "script")
+    assert "llvm-spirv" in exported.stdout, exported.stderr
     records = [json.loads(line) for line in cli("replay", tmp_path, "--json").stdout.splitlines()]
     assert [(each["status"], each["was"]["kind"]) for each in records] == [
         ("still failing", "wrong-result"),
@@ -69,7 +78,7 @@ def test_a_campaign_with_time_to_spare_reduces_a_finding_again_and_only_once(tmp
     case = files.load(REGRESSIONS / "spirv-opt-loop-passes-declaration-crash.spvasm")
     text = files.render(case).replace("OpTypeVoid", "OpTypeVoid\n%spare = OpTypeBool")
     setting = {"culprit": case.flags["spirv-opt"][-1], "route": case.route, "flags": case.flags}
-    old = folders.filed(symptom="SIGSEGV", size=size(case) + 1, **setting)
+    old = folders.filed(symptom="SIGSEGV", version="2026.4", size=size(case) + 1, **setting)
     out = folders.folder(tmp_path / "out", [old], case=text)
     fuzz(Request("quick", out, time="4s", jobs=1, routes=["spirv-opt"], flags=["spirv-opt=--compact-ids"]))
     with store.reading(out) as opened:

@@ -150,7 +150,8 @@ def test_a_refusal_may_need_another_uncommon_operation_to_take_the_result():
 def test_a_cause_decides_within_one_pass_s_code():
     narrow = replace(WRONG, cause="a cause")
     assert same_fault(narrow, replace(narrow, operations=("OpSConvert",), culprit="--simplify-instructions"))
-    assert narrow.id != WRONG.id and not same_fault(narrow, WRONG)
+    assert narrow.id != WRONG.id and not same_fault(narrow, replace(WRONG, cause=""))
+    assert same_fault(narrow, WRONG)  # as from an older folder, where none was looked for
     assert not any(same_fault(narrow, replace(narrow, **other)) for other in ({"cause": "b"}, {"culprit": "--other"}))
 
 
