@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 from spvfuzz.judge import operations, validity
 from spvfuzz.judge.finding import Kind
@@ -19,6 +20,7 @@ from spvfuzz.spirv.binary import encode
 from spvfuzz.spirv.builder import section
 from spvfuzz.spirv.module import NO_ID, Id, Inst, Module
 from spvfuzz.tools.base import Form
+from spvfuzz.tools.driver import Driver
 
 _log = logging.getLogger(__name__)
 _LOOKS = 4  # or a flaky fault would seem cured
@@ -37,8 +39,9 @@ _AS_UNSIGNED = {
 }
 
 
-def _cures(scene: Scene, program: Module | str) -> bool:
-    case = replace(scene.finding.case, program=program)
+def _cures(scene: Scene, **changes: Any) -> bool:
+    """The changes have to leave the case valid."""
+    case = replace(scene.finding.case, **changes)
     return not any(scene.judge.reproduces(scene.finding, case) for _ in range(_LOOKS))
 
 
@@ -49,7 +52,7 @@ def _unnamed_function(scene: Scene) -> str | None:
     named = {inst.args[0] for inst in module.all("OpName")}
     names = [Inst("OpName", NO_ID, NO_ID, (id, f"function{id}")) for id in module.functions if id not in named]
     at = next(at for at, inst in enumerate(module.insts) if section(inst.op) > section("OpName"))
-    cured = names and _cures(scene, module.with_insts((*module.insts[:at], *names, *module.insts[at:])))
+    cured = names and _cures(scene, program=module.with_insts((*module.insts[:at], *names, *module.insts[at:])))
     return "a function without a name" if cured else None
 
 
@@ -57,7 +60,7 @@ def _mistaken_name(scene: Scene) -> str | None:
     text = scene.finding.case.program
     if not isinstance(text, str) or not (named := _LIKE_A_BUILT_IN.search(text)):
         return None
-    cured = _cures(scene, re.sub(rf"\b{named[0]}\b", f"own_{named[0]}", text))
+    cured = _cures(scene, program=re.sub(rf"\b{named[0]}\b", f"own_{named[0]}", text))
     return "a function named like a built-in" if cured else None
 
 
@@ -69,7 +72,7 @@ def _extended_type(scene: Scene) -> str | None:
     if finding.tool != scene.judge.toolbox.front_end.name or not (found := _EXTENDED_TYPE.search(text)):
         return None
     plain = text.replace(found[0], "long" if "int" in found[0] else "float")
-    return f"the type {found[0].removeprefix('unsigned ')}" if _cures(scene, plain) else None
+    return f"the type {found[0].removeprefix('unsigned ')}" if _cures(scene, program=plain) else None
 
 
 def _constant_conversion(scene: Scene) -> str | None:
@@ -131,6 +134,43 @@ def _uncommon_type(scene: Scene) -> str | None:
     return next((name for name, pattern in _UNCOMMON_TYPES.items() if re.search(pattern, scene.given_ir)), None)
 
 
+def _optimised_switch(scene: Scene) -> str | None:
+    """What a driver's optimiser makes of it is out of sight. With a barrier, that is the likelier suspect."""
+    case, module = scene.finding.case, scene.oracle.module
+    if not isinstance(scene.stages[0][0], Driver) or not isinstance(case.program, str) or not module:
+        return None
+    names = operations.counted(module)
+    if "OpSwitch" not in names or "OpControlBarrier" in names or operations.built_ins(names):
+        return None
+    cured = _cures(scene, build_options=(*case.build_options, "-cl-opt-disable"))
+    return "a switch that is optimised" if cured else None
+
+
+def _several_returns(scene: Scene) -> str | None:
+    """Only for drivers: an optimiser's many faults over control flow go with any change to it."""
+    module = scene.finding.case.program
+    if not isinstance(scene.stages[0][0], Driver) or not isinstance(module, Module) or module.is_shader:
+        return None
+    insts, last = [*module.preamble], Id(module.bound)
+    for function in module.functions.values():
+        *code, end = function.insts()
+        if sum(inst.op == "OpReturn" for inst in code) > 1:
+            code = [Inst("OpBranch", args=(last,)) if inst.op == "OpReturn" else inst for inst in code]
+            code, last = [*code, Inst("OpLabel", result=last), Inst("OpReturn")], Id(last + 1)
+        insts += (*code, end)
+    cured = last != module.bound and _cures(scene, program=module.with_insts(insts))
+    return "a function with several returns" if cured else None
+
+
+def _inexact_remainder(scene: Scene) -> str | None:
+    """OpenCL's remainders are exact, and Vulkan's instructions for them are not."""
+    if scene.finding.kind is not Kind.WRONG_RESULT or not scene.finding.case.is_opencl:
+        return None
+    module = scene.written_module
+    inexact = module and module.is_shader and any(inst.op in ("OpFRem", "OpFMod") for inst in module.insts)
+    return "a remainder that is left to Vulkan" if inexact else None
+
+
 def _lost_sign(scene: Scene) -> str | None:
     """A pass gives just what its input would, if the signed operations on 8 and 16 bits were unsigned."""
     if scene.finding.kind is not Kind.WRONG_RESULT or not scene.finding.culprit or scene.oracle.status != "ok":
@@ -169,6 +209,9 @@ _EXPERIMENTS: tuple[Callable[[Scene], str | None], ...] = (
     _twin_types,
     _broken_rule,
     _uncommon_type,
+    _optimised_switch,
+    _several_returns,
+    _inexact_remainder,
     _lost_sign,
 )
 

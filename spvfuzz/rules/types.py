@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from spvfuzz.rules.edits import clone, drop, mistype, retype
 from spvfuzz.rules.facts import ACCESS_CHAINS, NUMERIC, Facts, is_constant, is_type
 from spvfuzz.rules.rule import Offence, repeats, rule
+from spvfuzz.spirv import folding
 from spvfuzz.spirv.literals import signed
 from spvfuzz.spirv.module import Inst
 
@@ -23,13 +24,6 @@ _SIZES = {
 }
 _MAY_REPEAT = ("OpTypeArray", "OpTypeRuntimeArray", "OpTypeStruct", "OpTypePointer", "OpTypeForwardPointer")
 _NO_NULL = ("OpTypeVoid", "OpTypeFunction", "OpTypeImage", "OpTypeSampler", "OpTypeSampledImage", "OpTypeOpaque")
-_FOLDED = """SConvert FConvert SNegate Not IAdd ISub IMul UDiv SDiv UMod SRem SMod ShiftRightLogical
-    ShiftRightArithmetic ShiftLeftLogical BitwiseOr BitwiseXor BitwiseAnd VectorShuffle CompositeExtract CompositeInsert
-    LogicalOr LogicalAnd LogicalNot LogicalEqual LogicalNotEqual Select IEqual INotEqual ULessThan SLessThan
-    UGreaterThan SGreaterThan ULessThanEqual SLessThanEqual UGreaterThanEqual SGreaterThanEqual"""
-_FOLDED_IN_KERNELS = """ConvertFToS ConvertSToF ConvertFToU ConvertUToF UConvert ConvertPtrToU ConvertUToPtr
-    GenericCastToPtr PtrCastToGeneric Bitcast FNegate FAdd FSub FMul FDiv FRem FMod AccessChain InBoundsAccessChain
-    PtrAccessChain InBoundsPtrAccessChain"""
 
 
 def _size(inst: Inst) -> tuple[str, int]:
@@ -48,7 +42,7 @@ def capabilities_for(facts: Facts, inst: Inst) -> list[tuple[str, ...]]:
 def folded_opcodes(facts: Facts) -> list[str]:
     """What OpSpecConstantOp may do in this module."""
     extra = {"UConvert": facts.version >= (1, 4), "QuantizeToF16": "Shader" in facts.capabilities}
-    names = _FOLDED.split() + _FOLDED_IN_KERNELS.split() * ("Kernel" in facts.capabilities)
+    names = [*folding.ANYWHERE, *[*folding.ON_NUMBERS, *folding.ON_POINTERS] * ("Kernel" in facts.capabilities)]
     return names + [name for name, allowed in extra.items() if allowed]
 
 

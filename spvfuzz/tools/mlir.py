@@ -8,7 +8,7 @@ from types import MappingProxyType
 from spvfuzz.cases.case import Case
 from spvfuzz.errors import UnsupportedError
 from spvfuzz.generate.features import Profile
-from spvfuzz.spirv import flow, mlir
+from spvfuzz.spirv import flow, folding, mlir
 from spvfuzz.spirv.module import Function, Module
 from spvfuzz.tools import jobs, process, scratch
 from spvfuzz.tools.base import Form, Job, Reply, Status
@@ -71,6 +71,9 @@ class Mlir(Program):
 
     def classify(self, job: Job, reply: Reply) -> Status:
         status = super().classify(job, reply)
+        if "invalid enclosed op" in reply.log and job.input.form is Form.SPIRV:  # it claims none that need a capability
+            computed = {inst.args[0] for inst in jobs.input_module(job).all("OpSpecConstantOp")}
+            status = status if computed <= {*folding.ANYWHERE, "UConvert"} else Status.UNSUPPORTED
         if job.input.form is Form.MLIR:  # text that it cannot parse may be in the syntax of another release
             doubtful = status is Status.REJECTED and not _VERIFIER.search(reply.log)
         else:  # and spvfuzz's own text is no evidence against it until it has agreed that the text is valid

@@ -49,3 +49,20 @@ def test_a_verifier_s_complaint_and_a_wrong_result_over_one_type_are_one_fault(t
         for more in ((), ("-verify-machineinstrs",))
     )
     assert (wrong.kind, refused.kind) == ("wrong-result", "crash") and same_fault(wrong, refused)
+
+
+def on_driver(toolbox, name, case):
+    if name not in toolbox.installed():
+        pytest.skip(f"{name} is not installed")
+    return refined(toolbox, replace(case, route=name))
+
+
+def test_one_return_in_place_of_several_shows_a_cause_inside_a_driver(toolbox):
+    (path,) = REGRESSIONS.glob("intel-*return*")
+    assert on_driver(toolbox, "intel", files.load(path)).cause == "a function with several returns"
+
+
+def test_turning_optimisation_off_shows_a_switch_to_be_the_cause(toolbox):
+    source = """/*!\n[test]\nkernel_name: k\nglobal_size: 1 0 0\narg_in: 0 buffer uint[3] 7 5 5\n!*/
+        kernel void k(global uint *a) { switch (a[0] & 3u) { case 0: a[2] = 9; case 3: break; default: a[1] = 1; } }"""
+    assert on_driver(toolbox, "oclgrind", files.parse(source, Language.OPENCL_C)).cause == "a switch that is optimised"

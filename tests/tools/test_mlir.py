@@ -99,6 +99,18 @@ def test_clean_refusals_and_doubtful_text_are_no_findings(judge):
     assert outcome(judge, replace(dialect, program=dialect.program.replace("Int64, ", "")), route)[0] == "unchecked"
 
 
+@pytest.mark.parametrize(
+    ("computed", "status"),
+    [("%float ConvertSToF %spec", "unsupported"), ("%v2 VectorShuffle %pair %pair 1 0", "false-reject")],
+)
+def test_a_constant_s_operation_is_owed_only_if_the_dialect_lists_it(judge, computed, status):
+    constants = f"""%float = OpTypeFloat 32  %v2 = OpTypeVector %t 2  %spec = OpSpecConstant %t 3
+        %pair = OpConstantComposite %v2 %one %zero  %c = OpSpecConstantOp {computed}"""
+    use = "OpConvertFToS %t %c" if "float" in computed else "OpCompositeExtract %t %c 0"
+    case = replace(CASE, program=kernel(f"%r = {use}", declarations=constants))
+    assert outcome(judge, case, release(21))[0] == status
+
+
 def test_its_profile_reaches_both_initialiser_faults(judge):
     route = release(17)
     profile = judge.toolbox.get(route).narrow(Profile())

@@ -20,21 +20,8 @@ from spvfuzz.kernel.tree import (
     root,
 )
 from spvfuzz.kernel.types import UINT, Array, Num, Pointer, Space, Struct, Type, alignment, parts
+from spvfuzz.spirv import folding
 from spvfuzz.spirv.module import Id
-
-# What OpSpecConstantOp may compute, under any capability and with Kernel.
-_FOLDABLE = frozenset(
-    f"Op{name}"
-    for name in """SConvert FConvert SNegate Not IAdd ISub IMul UDiv SDiv UMod SRem SMod ShiftRightLogical
-    ShiftRightArithmetic ShiftLeftLogical BitwiseOr BitwiseXor BitwiseAnd VectorShuffle CompositeExtract CompositeInsert
-    LogicalOr LogicalAnd LogicalNot LogicalEqual LogicalNotEqual Select IEqual INotEqual ULessThan SLessThan
-    UGreaterThan SGreaterThan ULessThanEqual SLessThanEqual UGreaterThanEqual SGreaterThanEqual""".split()  # noqa: SIM905
-)
-_FOLDABLE_IN_KERNELS = _FOLDABLE | {
-    f"Op{name}"
-    for name in """UConvert ConvertFToS ConvertSToF ConvertFToU ConvertUToF Bitcast FNegate FAdd FSub FMul FDiv FRem
-    FMod""".split()  # noqa: SIM905
-}
 
 
 class Reference(NamedTuple):
@@ -54,8 +41,8 @@ class Values(Declarations, ABC):
         self.views: dict[tuple[int, Type], Id] = {}
         self.built_ins: dict[str, Id] = {}
         self.at_module_scope = False
-        foldable = _FOLDABLE if self.vulkan else _FOLDABLE_IN_KERNELS
-        self._foldable = foldable if "spec-constant-ops" in self.styles else frozenset()
+        foldable = folding.ANYWHERE + folding.ON_NUMBERS * (not self.vulkan)
+        self._foldable = {f"Op{name}" for name in foldable if "spec-constant-ops" in self.styles}
         self._chain = "OpInBoundsAccessChain" if "in-bounds" in self.styles else "OpAccessChain"
         self._step = "OpInBoundsPtrAccessChain" if "in-bounds" in self.styles else "OpPtrAccessChain"
 

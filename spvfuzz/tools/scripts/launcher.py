@@ -46,6 +46,12 @@ def serve(run: Run, describe: Describe, explain: Explain) -> None:
         channel.flush()
 
 
+def _ordinal(number: Any) -> int:
+    """Its place among the floats of its width. Ulps are counted as steps, which are shorter below a power of two."""
+    steps = int(abs(number).view(f"u{number.itemsize}"))
+    return -steps if np.signbit(number) else steps
+
+
 def differences(got: Any, expected: dict[str, Any]) -> list[str]:
     lines = []
     for index, (value, word) in enumerate(zip(got, expected["values"].split(), strict=False)):
@@ -53,9 +59,8 @@ def differences(got: Any, expected: dict[str, Any]) -> list[str]:
             continue
         wanted = got.dtype.type(word)
         if got.dtype.kind == "f" and np.isfinite(wanted) and (expected["ulps"] or expected["tolerance"]):
-            same = abs(float(value) - float(wanted)) <= max(
-                expected["ulps"] * np.spacing(abs(wanted)), expected["tolerance"]
-            )
+            near = abs(_ordinal(value) - _ordinal(wanted)) <= expected["ulps"] and not np.isnan(value)
+            same = near or abs(float(value) - float(wanted)) <= expected["tolerance"]
         else:
             same = value.tobytes() == wanted.tobytes() or (np.isnan(value) and np.isnan(wanted))
         if not same:
