@@ -30,6 +30,7 @@ _UNCOMMON_TYPES = {  # in LLVM IR
     "an integer of an odd width": r"[ (]i(?!(1|8|16|32|64)\b)\d+[ ,\n]",
     "a private array of pointers": r"= alloca (\[\d+ x )+ptr\b",
 }
+_AGGREGATES = ("OpTypeArray", "OpTypeStruct")
 _AS_UNSIGNED = {
     **{f"OpS{name}": f"OpU{name}" for name in ("Convert", "Div", "Mod")},
     **{f"OpS{way}Than{also}": f"OpU{way}Than{also}" for way in ("Less", "Greater") for also in ("", "Equal")},
@@ -50,10 +51,13 @@ def _unnamed_function(scene: Scene) -> str | None:
     if not isinstance(module, Module) or len(module.functions) < 2:
         return None
     named = {inst.args[0] for inst in module.all("OpName")}
-    names = [Inst("OpName", NO_ID, NO_ID, (id, f"function{id}")) for id in module.functions if id not in named]
+    unnamed = {id: function for id, function in module.functions.items() if id not in named}
+    names = [Inst("OpName", NO_ID, NO_ID, (id, f"function{id}")) for id in unnamed]
     at = next(at for at, inst in enumerate(module.insts) if section(inst.op) > section("OpName"))
     cured = names and _cures(scene, program=module.with_insts((*module.insts[:at], *names, *module.insts[at:])))
-    return "a function without a name" if cured else None
+    types = [part.type for function in unnamed.values() for part in (function.head, *function.params)]
+    aggregate = any(module.defs[type].op in _AGGREGATES for type in types)  # such types are kept in a table by name
+    return "a function without a name" + " that takes or gives an aggregate" * aggregate if cured else None
 
 
 def _mistaken_name(scene: Scene) -> str | None:
@@ -85,6 +89,21 @@ def _constant_conversion(scene: Scene) -> str | None:
     return "a conversion in a constant" if converts and finding.kind is not Kind.CRASH else None
 
 
+def _chained_extraction(scene: Scene) -> str | None:
+    module = scene.finding.case.program
+    if not isinstance(module, Module) or scene.finding.culprit:
+        return None
+
+    def joined(inst: Inst) -> Inst:
+        source = module.defs.get(inst.args[0]) if inst.op == "OpCompositeExtract" else None
+        if source is None or source.op != inst.op or module.defs[source.type].op not in _AGGREGATES:
+            return inst
+        return inst._replace(args=(*joined(source).args, *inst.args[1:]))
+
+    edited = module.with_insts(map(joined, module.insts))
+    return "an extraction in two steps" if edited != module and _cures(scene, program=edited) else None
+
+
 def _twin_types(scene: Scene) -> str | None:
     """Aggregates may be declared twice, and are two types then. Any instruction may be where the two meet."""
     module = scene.written_module if scene.finding.kind is Kind.INVALID_OUTPUT else None
@@ -96,7 +115,7 @@ def _twin_types(scene: Scene) -> str | None:
         if inst.op.startswith(("OpType", "OpConstant")) and inst.result:
             earlier = first.setdefault(inst.substitute(twins)._replace(result=NO_ID), inst.result)
             twins |= {inst.result: earlier} if earlier != inst.result else {}
-    if not any(module.defs[id].op in ("OpTypeArray", "OpTypeStruct") for id in twins):
+    if not any(module.defs[id].op in _AGGREGATES for id in twins):
         return None
     for inst in module.insts:  # a cast from one twin to the other
         if inst.op == "OpBitcast" or (inst.op, *inst.args[:1]) == ("OpSpecConstantOp", "Bitcast"):
@@ -123,15 +142,18 @@ def _broken_rule(scene: Scene) -> str | None:
 
 def _uncommon_type(scene: Scene) -> str | None:
     """A back end changes such a type into one that SPIR-V has, and whatever uses the value then goes wrong. Its
-    verifier may notice first. An intrinsic or a built-in has a routine of its own, which is the likelier suspect."""
+    verifier may notice first."""
     finding = scene.finding
     if finding.kind is not Kind.WRONG_RESULT and not finding.symptom.startswith(BAD_MACHINE_CODE):
         return None
-    if scene.computing_intrinsics or not scene.given_ir or not scene.given_module:
-        return None
-    if operations.built_ins(operations.counted(scene.given_module)):
-        return None
     return next((name for name, pattern in _UNCOMMON_TYPES.items() if re.search(pattern, scene.given_ir)), None)
+
+
+def _refused_vector(scene: Scene) -> str | None:
+    """The translator has one pass that gets rid of such vectors, and gives up in several words where that cannot."""
+    if scene.finding.tool != "llvm-spirv" or scene.finding.kind not in (Kind.CRASH, Kind.FALSE_REJECT):
+        return None
+    return "a vector of an odd length" if re.search(r"<(?!(2|3|4|8|16) )\d+ x ", scene.given_ir) else None
 
 
 def _optimised_switch(scene: Scene) -> str | None:
@@ -206,9 +228,11 @@ _EXPERIMENTS: tuple[Callable[[Scene], str | None], ...] = (
     _mistaken_name,
     _extended_type,
     _constant_conversion,
+    _chained_extraction,
     _twin_types,
     _broken_rule,
     _uncommon_type,
+    _refused_vector,
     _optimised_switch,
     _several_returns,
     _inexact_remainder,

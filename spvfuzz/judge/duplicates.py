@@ -9,7 +9,7 @@ from spvfuzz.judge.remains import SAME_CODE
 from spvfuzz.judge.routes import bare
 from spvfuzz.judge.signatures import names_a_place
 
-_CONTROL_FLOW = frozenset(("OpBranchConditional", "OpSwitch", "OpPhi"))
+_CONTROL_FLOW = frozenset(("OpBranchConditional", "OpSwitch", "OpPhi", "OpFunctionCall", "OpReturnValue"))
 _WIDENINGS = frozenset(("OpSConvert", "OpUConvert"))
 _MEETING, _COMPARISON = re.compile("OpControlBarrier|OpGroup"), re.compile(r"Op\w*(Equal|Than)")
 _INDEXING = frozenset(
@@ -86,7 +86,7 @@ def _essentials(a: Finding, b: Finding) -> tuple[set[str], set[str]]:
             return both[0] - players, both[1] - players
     if "OpControlBarrier" in both[0] and differing <= _INDEXING:  # each work-item has to find another's element
         return both[0] - differing, both[1] - differing
-    # Where one pass errs in straight code, a branch around the same code changes nothing.
+    # Where one pass errs in straight code, a branch or a call around the same code changes nothing.
     if a.culprit and a.culprit == b.culprit and any(each and each.isdisjoint(_CONTROL_FLOW) for each in both):
         return both[0] - _CONTROL_FLOW or both[0], both[1] - _CONTROL_FLOW or both[1]
     return both
@@ -131,4 +131,6 @@ def same_fault(a: Finding, b: Finding) -> bool:
         return bool(called) and called <= operations.built_ins(larger)
     if smaller <= larger:  # what every kernel has may well be in the case of another fault
         return len(operations.telling(larger)) <= ("OpBranchConditional" in larger)  # which needs a comparison
-    return 2 * len(smaller & larger) >= len(smaller | larger)
+    shared = smaller & larger  # and any fault may need a comparison and a choice to show
+    telling = a.culprit or not all(map(_COMPARISON.match, operations.telling(shared)))
+    return bool(telling) and 2 * len(shared) >= len(smaller | larger)

@@ -1,5 +1,6 @@
 """Notes what is left of a reduced finding's case, which is what tells one fault from another."""
 
+import re
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ from spvfuzz.judge.causes import cause
 from spvfuzz.judge.check import Judge
 from spvfuzz.judge.finding import Finding, Kind
 from spvfuzz.judge.scene import Scene
+from spvfuzz.judge.signatures import intrinsics
 from spvfuzz.judge.standing import VALIDATOR
 from spvfuzz.spirv.module import Module
 from spvfuzz.tools.base import Form
@@ -19,6 +21,7 @@ SAME_CODE = {
     "--fold-spec-const-op-composite": _FOLDER,
     "--eliminate-local-multi-store": "--ssa-rewrite",
 }
+_COMPUTES_NOTHING = re.compile(r"llvm\.(lifetime|mem|assume|dbg|experimental|spv|used|compiler|global_)")
 
 
 def _suspect_operations(scene: Scene) -> Collection[str]:
@@ -48,7 +51,8 @@ def _constructs(scene: Scene) -> set[str]:
     finding = scene.finding
     if isinstance(module := finding.case.program, Module):
         return {f"{name}({shapes})" for name, shapes in operations.work(module) if finding.tool != VALIDATOR}
-    return scene.computing_intrinsics if finding.kind is Kind.WRONG_RESULT else set()
+    called = intrinsics(scene.given_ir) if finding.kind is Kind.WRONG_RESULT else ()
+    return {name for name in called if not _COMPUTES_NOTHING.match(name)}
 
 
 def refine(judge: Judge, finding: Finding) -> Finding:

@@ -1,6 +1,5 @@
 """The last stage of a reduced finding's route: what it was given, and what it wrote."""
 
-import re
 from contextlib import suppress
 from functools import cached_property
 
@@ -9,13 +8,10 @@ from spvfuzz.judge.check import Judge
 from spvfuzz.judge.finding import Finding
 from spvfuzz.judge.oracle import Oracle
 from spvfuzz.judge.routes import form_of, parse_route
-from spvfuzz.judge.signatures import intrinsics
 from spvfuzz.judge.stage import Stage
 from spvfuzz.judge.walk import Walk
 from spvfuzz.spirv.module import Module
 from spvfuzz.tools.base import Artifact, Form, Job
-
-_COMPUTES_NOTHING = re.compile(r"llvm\.(lifetime|mem|assume|dbg|experimental|spv|used|compiler|global_)")
 
 
 class Scene:
@@ -59,10 +55,6 @@ class Scene:
             if self.stages[1:] and self.given and self.given.form is Form.LLVM:
                 return self.judge.toolbox.llvm_text(self.given, self.stages[-2][0], self.judge.limits)
         return ""
-
-    @property
-    def computing_intrinsics(self) -> set[str]:
-        return {name for name in intrinsics(self.given_ir) if not _COMPUTES_NOTHING.match(name)}
 
     @cached_property
     def given_module(self) -> Module | None:

@@ -11,7 +11,9 @@ from spvfuzz.judge.duplicates import same_fault
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("llc-unnamed-functions-share-signature.spvasm", "a function without a name"),
+        ("llc-unnamed-functions-share-signature.spvasm", "a function without a name that takes or gives an aggregate"),
+        ("llc-unnamed-function-takes-import-parameter.spvasm", "a function without a name"),
+        ("llc-chained-extractvalue-crash.spvasm", "an extraction in two steps"),
         ("spirv-opt-loop-passes-declaration-crash.spvasm", ""),
         ("clang-sycl-bf16-conversion-crash.cpp", "the type __bf16"),
         ("llvm-spirv-spec-constant-int-to-float.spvasm", "a conversion in a constant"),
@@ -49,6 +51,12 @@ def test_a_verifier_s_complaint_and_a_wrong_result_over_one_type_are_one_fault(t
         for more in ((), ("-verify-machineinstrs",))
     )
     assert (wrong.kind, refused.kind) == ("wrong-result", "crash") and same_fault(wrong, refused)
+
+
+def test_the_translator_s_refusals_of_a_vector_that_spir_v_lacks_have_one_cause(toolbox):
+    case = files.load(REGRESSIONS / "llc-long-vector-reduction.cl")
+    found = refined(toolbox, replace(case, route="clang@19,llvm-spirv@19", flags={"clang": case.flags["clang"]}))
+    assert found.cause == "a vector of an odd length"
 
 
 def on_driver(toolbox, name, case):

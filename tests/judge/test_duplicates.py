@@ -242,6 +242,7 @@ def test_a_pass_that_errs_in_straight_code_errs_in_a_loop_too():
     straight = replace(WRONG, culprit="--a", operations=("OpCompositeConstruct", "OpCompositeInsert"))
     looped = replace(straight, operations=("OpBranchConditional", "OpCompositeInsert", "OpPhi"))
     assert same_fault(straight, looped)
+    assert same_fault(straight, replace(looped, operations=("OpCompositeInsert", "OpFunctionCall", "OpReturnValue")))
     assert not same_fault(straight, replace(looped, operations=("OpBranchConditional", "OpPhi")))
 
 
@@ -298,6 +299,12 @@ def test_a_comparison_may_serve_only_to_make_the_mask_that_is_converted():
     greater = replace(WRONG, culprit="", operations=("OpConvertSToF", "OpSGreaterThan", "OpSelect"))
     assert same_fault(greater, replace(greater, operations=("OpConvertSToF", "OpSLessThan", "OpSelect", "copysign")))
     assert not same_fault(*(replace(greater, operations=(name,)) for name in ("OpSLessThan", "OpUGreaterThan")))
+
+
+def test_a_comparison_and_a_choice_in_common_do_not_make_one_fault():
+    mask = replace(WRONG, tool="llc", culprit="", operations=("OpConvertSToF", "OpSLessThan", "OpSelect"))
+    assert not same_fault(mask, replace(mask, operations=("OpSLessThan", "OpSelect", "OpUConvert")))
+    assert same_fault(mask, replace(mask, operations=("OpConvertSToF", "OpSelect", "OpUConvert")))
 
 
 def test_a_vector_of_shorter_ones_is_one_construct_with_or_without_scalars():
