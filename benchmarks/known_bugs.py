@@ -21,7 +21,7 @@ from pathlib import Path
 import msgspec
 from watching import watch
 
-from spvfuzz.campaign.ledger import as_finding
+from spvfuzz.campaign.merging import as_finding
 from spvfuzz.campaign.store import Stored
 from spvfuzz.cases import files
 from spvfuzz.errors import SpvfuzzError

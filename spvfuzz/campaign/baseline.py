@@ -28,7 +28,7 @@ class _Entry:
 
     @cached_property
     def finding(self) -> "Finding":
-        from spvfuzz.campaign.ledger import as_finding
+        from spvfuzz.campaign.merging import as_finding
 
         return as_finding(self.filed)
 

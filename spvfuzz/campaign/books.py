@@ -9,6 +9,7 @@ import msgspec
 from spvfuzz.campaign import examples, gaps, known
 from spvfuzz.campaign.curves import Curves
 from spvfuzz.campaign.ledger import Ledger
+from spvfuzz.campaign.merging import Merger
 from spvfuzz.campaign.progress import Progress
 from spvfuzz.campaign.records import Totals
 from spvfuzz.campaign.statistics import Statistics
@@ -97,7 +98,7 @@ class Books:
             self.ledger.back_off(task.hit)
 
     def polished(self, hit: Hit, report: Confirmed) -> None:
-        self.ledger.improve(hit.resumed, hit.size, report)
+        Merger(self._store).improve(hit.resumed, hit.size, report)
         self._filed(self._store.resolve(hit.resumed).filed.id, announce=False)
 
     def refuted(self, task: Triage, report: Refuted) -> None:

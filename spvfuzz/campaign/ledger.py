@@ -1,46 +1,31 @@
-"""Keeps the list of findings short: which hits are looked into, and which findings are one fault."""
+"""Which hits are looked into, and which finding each is put down to."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import replace
 
 import msgspec
 
 from spvfuzz.campaign import clues
+from spvfuzz.campaign.merging import Merger, improves
 from spvfuzz.campaign.records import Filed
 from spvfuzz.campaign.store import Store, Stored
 from spvfuzz.campaign.tasks import Confirmed, Hit
-from spvfuzz.cases.case import Case, Language
 from spvfuzz.judge import operations
-from spvfuzz.judge.duplicates import same_fault
-from spvfuzz.judge.finding import Finding, Kind
+from spvfuzz.judge.finding import Kind
 
 _EXPLAINED_HITS = 32  # that a known fault would explain, before one is reduced to see whether it does
 _MOST_SPARES = 24  # hits that wait behind a bucket's sample, since each may be the only one of its fault
 _MOST_TRIGGERS = 200  # for one signature
 
 
-def as_finding(filed: Filed) -> Finding:
-    case = Case(Language("." + filed.case_name.rpartition(".")[2]), "", route=filed.route, flags=filed.flags)
-    found = Finding(Kind(filed.kind), filed.tool, filed.version, filed.symptom, "", case, filed.culprit)
-    noted = {name: getattr(filed, name) for name in ("operations", "constructs", "undefined", "cause")}
-    return replace(found, **noted)
-
-
-def _improves(filed: Filed, twin: Filed) -> bool:
-    """The same fault may show in another way; a finding keeps its kind."""
-    return filed.kind == twin.kind and filed.size < twin.size
-
-
 class Ledger:
     def __init__(self, store: Store) -> None:
         self._store, self._query = store, store.query
+        self._merger = Merger(store)
 
     def _finding_of(self, bucket: str) -> Stored | None:
         ((id,),) = self._query("SELECT finding FROM buckets WHERE id = ?", bucket)
         return self._store.resolve(id) if id else None
-
-    def _count(self, id: str, more: int) -> None:
-        self._query("UPDATE findings SET count = max(1, count + ?) WHERE id = ?", more, id)
 
     def _triggers(self, hit: Hit) -> list[tuple[str, list[str]]]:
         return self._store.get(f"triggers {hit.signature_id}", [])
@@ -54,7 +39,7 @@ class Ledger:
         self._query("INSERT INTO buckets VALUES (?, 1, ?, ?) ON CONFLICT DO UPDATE SET hits = hits + 1", *row)
         ((hits, due, finding),) = self._query("SELECT hits, next_sample, finding FROM buckets WHERE id = ?", hit.bucket)
         if finding:
-            self._count(finding, 1)
+            self._merger.count(finding, 1)
         if hits >= due and (hit.provisional or not finding):
             self._enqueue(hit, _MOST_SPARES if hit.involved and not known else 0)
         return hit
@@ -131,32 +116,32 @@ class Ledger:
         unreduced = own if own and (own.filed.reduced_from is None or hit.resumed) else None
         if own and hit.resumed:
             filed = replace(filed, reduced_from=own.filed.reduced_from)
-        twin = self._twin_of(filed, but=[hit.resumed]) if filed.reduced_from is not None else None
+        twin = self._merger.twin_of(filed, but=[hit.resumed]) if filed.reduced_from is not None else None
         if twin:
             id = twin.filed.id
         elif unreduced:
             id = unreduced.filed.id
         else:
             id = filed.id if own else bucket
-        improves = not twin or _improves(filed, twin.filed)
-        if twin and improves:
-            self._keep_variant(id, twin.filed, twin.files(), beside=filed)
+        replaces = not twin or improves(filed, twin.filed)
+        if twin and replaces:
+            self._merger.keep_variant(id, twin.filed, twin.files(), beside=filed)
         elif twin:
-            self._keep_variant(id, filed, report.files, beside=twin.filed)
-        if improves:
+            self._merger.keep_variant(id, filed, report.files, beside=twin.filed)
+        if replaces:
             self._store.save(id, filed, dict(report.files))
         if own is None:
-            self._count(id, self._query("SELECT hits FROM buckets WHERE id = ?", bucket)[0][0])
+            self._merger.count(id, self._query("SELECT hits FROM buckets WHERE id = ?", bucket)[0][0])
         elif own.filed.id != id:
             moved = own.count if unreduced else 1
-            self._count(id, moved)
-            self._count(own.filed.id, -moved)
+            self._merger.count(id, moved)
+            self._merger.count(own.filed.id, -moved)
         if twin and unreduced:
-            self._fold(unreduced.filed.id, id)
+            self._merger.fold(unreduced.filed.id, id)
         if not hit.explained:
             self._query("UPDATE buckets SET finding = ? WHERE id = ?", id, bucket)
         if twin and hit.resumed:
-            self._redirect(hit.resumed, id)
+            self._merger.redirect(hit.resumed, id)
         if report.unfinished and not twin and not hit.resumed:
             again = replace(
                 hit, route=filed.route, flags=filed.flags, target_env=None, digest="", saved=b"", resumed=id
@@ -166,53 +151,9 @@ class Ledger:
             self._learn_trigger(hit, filed, id)
         if not twin and filed.reduced_from is not None:  # sampling has paid
             self._query("UPDATE buckets SET next_sample = hits + 1 WHERE id = ?", bucket)
-        third = self._compare_again(id, filed) if twin and improves else None
-        self._commit(twin and unreduced, third)
+        third = self._merger.compare_again(id, filed) if twin and replaces else None
+        self._merger.commit(twin and unreduced, third)
         return None if twin else id
-
-    def improve(self, id: str, size: int, report: Confirmed) -> None:
-        """Enter what a finding's case of this size was reduced to, unless another has replaced it meanwhile. One that
-        has gained an operation or become flaky may have slipped into another fault."""
-        old, new = self._store.resolve(id).filed, report.finding
-        if (old.id, old.size, old.kind, old.version, old.rate) != (id, size, new.kind, new.version, new.rate):
-            return
-        if new.size < size and {*(new.operations or ())} <= {*(old.operations or ())}:
-            self._store.save(id, replace(new, origin=old.origin, reduced_from=old.reduced_from), dict(report.files))
-            self._commit(self._compare_again(id, new))
-
-    def _compare_again(self, id: str, filed: Filed) -> Stored | None:
-        """A smaller case may show a finding to be one that looked different before. Gives the one that was folded.
-
-        One whose reduction is yet to go on is compared when that ends.
-        """
-        unfinished = (one for (one,) in self._query("SELECT json_extract(hit, '$.resumed') FROM samples"))
-        if not (other := self._twin_of(filed, but=[id, *unfinished])):
-            return None
-        own = self._store.resolve(id)
-        kept, gone = (own, other) if _improves(filed, other.filed) else (other, own)
-        self._keep_variant(kept.filed.id, gone.filed, gone.files(), beside=kept.filed)
-        self._count(kept.filed.id, gone.count)
-        self._fold(gone.filed.id, kept.filed.id)
-        self._redirect(gone.filed.id, kept.filed.id)
-        return gone
-
-    def _commit(self, *withdrawn: Stored | None) -> None:
-        self._store.commit()
-        for gone in filter(None, withdrawn):
-            self._store.discard(gone.filed.id)
-
-    def _keep_variant(self, id: str, filed: Filed, files: Mapping[str, bytes], beside: Filed) -> None:
-        if (filed.kind, filed.signature) != (beside.kind, beside.signature):
-            self._store.save_variant(id, replace(filed, id=as_finding(filed).id), files)
-
-    def _fold(self, old: str, new: str) -> None:
-        self._query("DELETE FROM findings WHERE id = ?", old)
-        self._query("REPLACE INTO merged VALUES (?, ?)", old, new)
-
-    def _redirect(self, old: str, new: str) -> None:
-        """What was folded into a finding follows it into another."""
-        for table in ("merged", "buckets", "variants"):
-            self._query(f"UPDATE {table} SET finding = ? WHERE finding = ?", new, old)
 
     def _learn_trigger(self, hit: Hit, filed: Filed, id: str) -> None:
         # Only what the hit itself involved can be looked for in others: earlier stages rename operations.
@@ -221,17 +162,3 @@ class Ledger:
         # It must not explain every hit, nor those that have its operations and lack its cause.
         if operations.telling(trigger) and not filed.cause and is_new and len(known) < _MOST_TRIGGERS:
             self._store.put(f"triggers {hit.signature_id}", [*known, (id, trigger)])
-
-    def _twin_of(self, filed: Filed, but: Collection[str]) -> Stored | None:
-        finding = as_finding(filed)
-        others = (other for other in self._store.findings(known=None) if other.filed.id not in but)
-        reduced = (other for other in others if other.filed.reduced_from is not None)
-
-        def is_twin(other: Stored) -> bool:
-            """What it once was, or took in, still counts, but only to the letter, or likeness would chain."""
-            for one in (other.filed, *(variant.filed for variant in other.variants)):
-                if filed.id == one.id or (filed.place and (filed.tool, filed.place) == (one.tool, one.place)):
-                    return True
-            return same_fault(as_finding(other.filed), finding)
-
-        return next(filter(is_twin, reduced), None)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from spvfuzz.campaign import examples
-from spvfuzz.campaign.ledger import as_finding
+from spvfuzz.campaign.merging import as_finding
 from spvfuzz.campaign.store import Store
 from spvfuzz.campaign.tasks import Hit, Origin
 from spvfuzz.judge.finding import Kind

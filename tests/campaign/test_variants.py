@@ -11,6 +11,7 @@ from support import REGRESSIONS
 from spvfuzz.campaign import rationing, store
 from spvfuzz.campaign.launch import Request, fuzz
 from spvfuzz.campaign.ledger import Ledger
+from spvfuzz.campaign.merging import Merger
 from spvfuzz.campaign.tasks import Confirmed, Hit, Origin
 from spvfuzz.cases import files
 from spvfuzz.judge.finding import size
@@ -48,9 +49,9 @@ def test_a_finding_that_is_reduced_again_may_meet_its_twin(tmp_path, size, kept)
         assert sorted(cases(opened)) == [("a", ["b"]), ("c", [])]
         small = folders.wrong("OpSDiv", size=9)
         for unfit, was in [(folders.wrong("OpUMod", size=5), 50), (small, 60), (replace(small, rate=0.5), 50)]:
-            ledger.improve(other.id, was, Confirmed(unfit, {"case.spvasm": b"unfit"}))
+            Merger(opened).improve(other.id, was, Confirmed(unfit, {"case.spvasm": b"unfit"}))
         assert sorted(cases(opened)) == [("a", ["b"]), ("c", [])]
-        ledger.improve(other.id, 50, Confirmed(replace(small, size=size), {"case.spvasm": b"d"}))
+        Merger(opened).improve(other.id, 50, Confirmed(replace(small, size=size), {"case.spvasm": b"d"}))
         assert cases(opened) == [kept] and opened.resolve(first.id) == opened.resolve(other.id)
 
 
