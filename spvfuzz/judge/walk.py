@@ -1,5 +1,6 @@
 """Takes one case through routes, stage by stage, and finds the first stage that departs from the reference."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,8 +16,10 @@ from spvfuzz.judge.routes import artifact_of
 from spvfuzz.judge.signatures import symptom
 from spvfuzz.judge.stage import KINDS, Examiner, Point, Stage, after
 from spvfuzz.judge.standing import VALIDATOR
+from spvfuzz.tools import jobs
 from spvfuzz.tools.base import Artifact, Form, Job, Limits, Status
 from spvfuzz.tools.clang import Clang
+from spvfuzz.tools.driver import Driver
 from spvfuzz.tools.llvm_spirv import forward_flags
 from spvfuzz.tools.tool import Flags, Tool
 from spvfuzz.tools.toolbox import Toolbox
@@ -76,8 +79,8 @@ class Walk(Examiner):
         if point.finding is None or before.artifact is None:
             return point
         # Each of these gives the point with the blame moved elsewhere, or None.
-        excuses = [self._in_translator] if self._hasty else [self._misled, self._in_translator, self._over_decorations]
-        for excuse in excuses:
+        excuses = [self._misled, self._over_buffers, self._in_translator, self._over_decorations]
+        for excuse in [self._in_translator] if self._hasty else excuses:
             if moved := excuse(before, point):
                 return moved
         if not (tool.has_passes and self.names_passes) or point.finding.kind is Kind.HANG:
@@ -127,6 +130,19 @@ class Walk(Examiner):
                     makers[-1][0], point, Ruling(Kind.INVALID_OUTPUT, breach, BREAKS + title, evidence)
                 )
         return None
+
+    def _over_buffers(self, before: Point, point: Point) -> Point | None:
+        """Vulkan lets the invocations of a subgroup reach different buffers by one access only if that is marked
+        `NonUniform`. OpenCL has no such rule, and clspv marks none unless it is asked to."""
+        assert before.artifact
+        if not before.to_vulkan or not isinstance(point.stages[-1][0], Driver):
+            return None
+        module = jobs.module_of(before.artifact.data)
+        pointers = {inst.result for inst in module.all("OpTypePointer") if inst.args[0] == "StorageBuffer"}
+        chooses = any(inst.op in ("OpSelect", "OpPhi") and inst.type in pointers for inst in module.insts)
+        if not chooses or all(math.prod(launch.global_size) == 1 for launch in self.case.launches):
+            return None
+        return Point(point.stages, None, status="unchecked", note="work-items may choose between buffers, unmarked")
 
     def _in_translator(self, before: Point, point: Point) -> Point | None:
         """A driver is not at fault where the translator that it is built on fails in the same way by itself."""

@@ -1,5 +1,6 @@
 """The tests for a finding: the judge's, and a quick one that asks the cheapest question first."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -39,7 +40,19 @@ def has_no_kernel(case: Case) -> bool:
     return is_source and not case.launches and KERNEL_WORDS.isdisjoint(words)
 
 
+def _races(judge: Judge, case: Case) -> set[str]:
+    """Only a driver runs work-items side by side."""
+    several = any(math.prod(launch.global_size) > 1 for launch in case.launches)
+    if not several or not isinstance(judge.toolbox.get(str(case.route).rpartition(",")[2]), Driver):
+        return set()
+    return {"equal stores" for outcome in judge.warm.consult(case).outcomes if outcome.equal_stores}
+
+
 def _flaws(judge: Judge, case: Case) -> set[str]:
+    return _flaws_of_text(judge, case) | _races(judge, case)
+
+
+def _flaws_of_text(judge: Judge, case: Case) -> set[str]:
     """What the judge lets by: rules that compilers break as a matter of course, warnings of undefined behaviour that
     comes to nothing in this run, and types that only clang is known to take."""
     if isinstance(module := case.program, Module):

@@ -36,6 +36,7 @@ class Outcome:
     undefined_lanes: np.ndarray | None = None  # with `keep_going`: a flag for each work-item, dimension 0 fastest
     trace: Trace | None = None
     some_orders: bool = False  # with `any_order`: atomics were contended, so another order might give other values
+    equal_stores: bool = False  # work-items race to store one value, which only a `strict` run minds
 
     def explain(self) -> str:
         return f"{self.reason} ({self.place})" if self.place else self.reason

@@ -40,6 +40,7 @@ class Conflicts(NamedTuple):
     race: Race | None
     contended: set[int]  # by `id`, the atomic instructions whose result depends on the schedule
     unordered: set[int]  # those among them for which the final value does too
+    equal_stores: bool = False  # a race was let by because all store one value
 
 
 def find_conflicts(log: list[Access], strict: bool) -> Conflicts:
@@ -81,7 +82,7 @@ def find_conflicts(log: list[Access], strict: bool) -> Conflicts:
         ((cell, group, barriers), subgroup),
         ((cell, subgroup, barriers, subgroup_barriers), item),
     ]
-    race = None
+    race, equal_stores = None, False
     content = None if strict else _contents(log, unit)[keep]
     for keys, who in levels:
         slot = _slots(keys)
@@ -89,6 +90,7 @@ def find_conflicts(log: list[Access], strict: bool) -> Conflicts:
         for first, second in ((kind == WRITE, np.ones(len(kind), bool)), (atomic_write, plain_read)):
             clash = _differ(slot, who, first | second) & _present(slot, first) & _present(slot, second)
             if content is not None:
+                equal_stores |= bool(clash.any())
                 clash &= _present(slot, kind != WRITE) | _differ(slot, content, kind == WRITE)
             if race is None and clash.any():
                 here = slot == slot[clash.argmax()]
@@ -103,7 +105,7 @@ def find_conflicts(log: list[Access], strict: bool) -> Conflicts:
         mixed &= clash & atomic_write & _differ(slot, who, atomic_write)
         contended.update(id(log[at].inst) for at in np.unique(entry[clash]))
         unordered.update(id(log[at].inst) for at in np.unique(entry[mixed]))
-    return Conflicts(race, contended, unordered)
+    return Conflicts(race, contended, unordered, equal_stores)
 
 
 def _contents(log: list[Access], unit: int) -> np.ndarray:

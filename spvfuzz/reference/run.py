@@ -151,7 +151,8 @@ def _settled(
                 stop = stop or StopError("inconclusive", "a racing load, which may be speculative", race.insts[0], who)
             else:
                 stop = StopError("undefined", "data race", race.insts[0], who)
-        return shared, _outcome(shared, stop, finished)
+        equal_stores = any(found.equal_stores for found in conflicts)
+        return shared, replace(_outcome(shared, stop, finished), equal_stores=equal_stores)
 
 
 def _any_result_used(module: Module, sites: frozenset[int]) -> bool:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from support import kernel
+from support import buffer, kernel, launch
 
 from spvfuzz.cases.case import Case, Language
 from spvfuzz.judge.finding import Finding, Kind
@@ -29,3 +29,12 @@ def test_a_struct_keeps_a_member_unless_clang_is_what_reads_it(judge):
     start = Case(Language.OPENCL_C, source.format("int a, b;"), route="pocl")
     assert admits(judge, start, source.format("int a;")) and not admits(judge, start, source.format(""))
     assert admits(judge, replace(start, route="clang@19,llc"), source.format(""))
+
+
+def test_work_items_of_a_driver_do_not_come_to_store_to_one_place(judge):
+    source = "kernel void k(global int *a) {{ a[{}] = 1; }}"
+    start = Case(
+        Language.OPENCL_C, source.format("get_global_id(0)"), (launch(2, buffer("int", [0, 0])),), route="pocl"
+    )
+    assert admits(judge, start, source.format("1 - get_global_id(0)")) and not admits(judge, start, source.format(0))
+    assert admits(judge, replace(start, launches=(launch(1, buffer("int", [0])),)), source.format(0))
