@@ -18,8 +18,10 @@ _INDEXING = frozenset(
 _ONLOOKERS = 2  # operations that a case may keep only so that the faulty one's result is used
 # The parts in which complaints about one fault may differ.
 _VARIANTS = (
-    # The validator names whatever takes an operand of the wrong width, and the fault is where that was made.
-    r"^Expected (both |arithmetic )?operands to have the same (component )?bit width.*",
+    r"(?<=: Bitwise)(And|Or|Xor)\b",
+    r"^Expected (vector sizes of|scalar or vector type as) Result Type.*: Select$",  # what SPIR-V 1.4 first allows
+    r"^(Array stride|Structure member) .*(?= in the Uniform storage class)",  # one layout breaks several of its rules
+    r"(?<=Unsupported )\w+(?= int size)",
     r"(?<=: )(?:[SU](?=[A-Z])|(?:Any|All)$)",  # one routine mostly writes an opcode's signed and unsigned forms alike
     r"(?<=function: llvm\.).*",  # a tool that lacks one of its own LLVM's intrinsics has fallen behind on several
     r"^(?:The Object|Result)(?= type .* from indexing)|(?<=indexing into the )[Cc]",  # inserted, or extracted

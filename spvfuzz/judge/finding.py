@@ -43,7 +43,7 @@ class Finding:
     by_vote: bool = False
     constructs: tuple[str, ...] = ()  # of any reduced module: its operations with the shapes of their operands
     undefined: str = ""  # of an output that is undefined although its input was not: why
-    cause: str | None = None  # see causes.py; empty if none was found, and None if none was looked for
+    cause: str | None = None  # see causes/; empty if none was found, and None if none was looked for
     witness: str = ""  # where the memory model is the judge: the execution in question, in SVG
 
     @property

@@ -102,7 +102,8 @@ def telling(names: Iterable[str]) -> set[str]:
 
 def built_ins(names: Iterable[str]) -> set[str]:
     """The extended instructions among them, with those that one routine serves taken as one."""
-    return {_ALIKE.sub("", name) for name in names if not name.startswith("Op") and name != _INITIALISER}
+    called = (name for name in names if not name.startswith("Op") and name != _INITIALISER)
+    return {_ALIKE.sub("", name).replace("distance", "length") for name in called}
 
 
 def rare(names: Iterable[str]) -> set[str]:

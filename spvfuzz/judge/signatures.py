@@ -5,11 +5,10 @@ import re
 from spvfuzz.tools.base import Reply, Status
 
 OUT_OF_MEMORY = "out of memory"
-BAD_MACHINE_CODE = "Bad machine code: "  # how LLVM's verifier of a back end's work starts a complaint
 _LONGEST = 160
 _LONG_WAY, _LONGEST_ERROR, _MOST_SHOWN = 500, 1000, 4000  # characters of a log
 _TELLING = (  # the line that says most, from the most telling pattern that any line has
-    rf"{BAD_MACHINE_CODE}.*|Assertion [`'].*failed|UNREACHABLE executed.*|ERROR: \w+Sanitizer: [\w-]+"
+    r"Bad machine code: .*|Assertion [`'].*failed|UNREACHABLE executed.*|ERROR: \w+Sanitizer: [\w-]+"
     r"|(?m:^)\w.*(?=\n  [%a-z](?s:.{0,3000}?)LLVM ERROR: Broken )",  # the verifier's complaint, above its instruction
     r"(?:LLVM ERROR|what\(\)|Fails to verify module|FATAL ERROR.*\n).*",
     r"\b(?:error(?! generated)|Invalid\w+|undefined symbol|Cannot find symbol)\b:? .*",
@@ -19,6 +18,7 @@ _TELLING = (  # the line that says most, from the most telling pattern that any 
 )
 _PARTICULARS = (
     (r"^(error: )?(line )?\d+: |^error: ", ""),
+    (r"^\S+: in function .*\): ", ""),  # with its type
     (r"\[Src: .*|\(in function.*|\[VUID[^\]]*\] ", ""),
     (r"(?<![\w>])(/[\w.+-]+)+(:\d+)*", "PATH"),
     (r"'?\d+\[%[^\]]*\]'?|(?<!\w)[%@][\w.$\"]+(:\w+(\([^)]*\))?)?", "ID"),

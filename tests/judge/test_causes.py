@@ -20,6 +20,7 @@ from spvfuzz.judge.duplicates import same_fault
         ("llvm-spirv-nested-pointer-array-type-twice.spvasm", "one type that is declared twice"),
         ("llvm-spirv-constant-gep-base-not-cast.cl", "an output that breaks access-chain (OpSpecConstantOp)"),
         ("llc-pointer-array-alloca-shrunk.cl", "a private array of pointers"),
+        ("llc-aggregate-phi.spvasm", "a choice between aggregates"),
         ("llc-insertvalue-pointer-type.spvasm", ""),
     ],
 )
@@ -42,15 +43,19 @@ def test_folds_that_lose_a_sign_are_one_fault_and_hide_no_other_of_the_same_oper
     assert modulus.operations == wide.operations and not same_fault(modulus, wide)
 
 
-def test_a_verifier_s_complaint_and_a_wrong_result_over_one_type_are_one_fault(toolbox):
-    source = """/*!\n[test]\nkernel_name: k\nglobal_size: 1 0 0\narg_in: 0 buffer uint[2] 0 4000000000\n!*/
-        kernel void k(global uint *a) { a[0] = (unsigned _BitInt(20))a[1]; }"""
+@pytest.mark.parametrize(
+    ("type", "value", "kind"),
+    [("uint", "(unsigned _BitInt(20))a[1]", "wrong-result"), ("ulong", "(ushort)a[1] * 3u", "invalid-output")],
+)
+def test_a_verifier_s_complaint_and_what_comes_of_it_are_one_fault(toolbox, type, value, kind):
+    source = f"""/*!\n[test]\nkernel_name: k\nglobal_size: 1 0 0\narg_in: 0 buffer {type}[2] 0 4000000000\n!*/
+        kernel void k(global {type} *a) {{ a[0] = {value}; }}"""
     case = replace(files.parse(source, Language.OPENCL_C), route="clang@19,llc@22")
-    wrong, refused = (
+    unverified, refused = (
         refined(toolbox, replace(case, flags={"clang": ("-O0",), "llc": ("-O0", *more)}))
         for more in ((), ("-verify-machineinstrs",))
     )
-    assert (wrong.kind, refused.kind) == ("wrong-result", "crash") and same_fault(wrong, refused)
+    assert (unverified.kind, refused.kind) == (kind, "crash") and same_fault(unverified, refused)
 
 
 def test_the_translator_s_refusals_of_a_vector_that_spir_v_lacks_have_one_cause(toolbox):

@@ -8,7 +8,7 @@ from spvfuzz.cases.case import Case, Language
 from spvfuzz.judge.duplicates import same_fault
 from spvfuzz.judge.finding import Finding, Kind
 from spvfuzz.judge.operations import counted, first_changed, work
-from spvfuzz.judge.signatures import intrinsics
+from spvfuzz.judge.signatures import generalise, intrinsics
 from spvfuzz.llvm.reader import read
 from spvfuzz.spirv.text import parse
 
@@ -73,15 +73,33 @@ def test_the_validator_s_complaints_of_sibling_opcodes_are_one_fault():
     assert not same_fault(invalid, replace(invalid, symptom="Expected another width: Select"))
 
 
-def test_an_operand_of_the_wrong_width_is_one_fault_whatever_takes_it():
-    words = "Expected operands to have the same bit width as Result Type: BitwiseAnd operand index N"
-    first = Finding(Kind.INVALID_OUTPUT, "llc", "1", words, "", CASE)
-    for other, same in [
-        ("Expected arithmetic operands to have the same bit width as Result Type: IMul operand index N", True),
-        ("Expected both operands to have the same component bit width: IEqual", True),
-        ("Expected operands to have the same dimension as Result Type: BitwiseAnd operand index N", False),
-    ]:
-        assert same_fault(first, replace(first, symptom=other)) == same
+@pytest.mark.parametrize(
+    ("words", "one", "sibling", "other"),
+    [
+        (
+            "Expected {}: Select",
+            "vector sizes of Result Type and the condition to be equal",
+            "scalar or vector type as Result Type",
+            "both objects to be of Result Type",
+        ),
+        (
+            "{}. Instantiated via ID in the Uniform storage class",
+            "Array stride N is odd",
+            "Structure member N is too",
+            "No Block",
+        ),
+        ("FATAL ERROR Unsupported {} size: N bytes", "unsigned int", "constant int", "float"),
+    ],
+)
+def test_complaints_that_differ_only_in_where_one_mistake_showed_are_one_fault(words, one, sibling, other):
+    first = Finding(Kind.INVALID_OUTPUT, "llc", "1", words.format(one), "", CASE)
+    assert [same_fault(first, replace(first, symptom=words.format(op))) for op in (sibling, other)] == [True, False]
+
+
+def test_a_function_s_type_is_no_part_of_a_signature():
+    assert (
+        generalise("error: <unknown>:0:0: in function k void (ptr addrspace(1), i32): not supported") == "not supported"
+    )
 
 
 def test_a_member_that_is_inserted_or_extracted_with_the_wrong_type_is_one_fault():
@@ -97,6 +115,7 @@ def test_functions_that_share_their_argument_reduction_are_one_fault():
     assert not any(same_fault(sinpi, replace(sinpi, operations=(other,))) for other in ("sin", "asinpi"))
     sin = replace(sinpi, operations=("sin",))
     assert same_fault(sin, replace(sin, operations=("cos",)))
+    assert same_fault(*(replace(sin, operations=(name,)) for name in ("length", "distance")))
     assert not any(same_fault(sin, replace(sin, operations=(other,))) for other in ("sinh", "asin"))
 
 

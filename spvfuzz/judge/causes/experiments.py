@@ -1,35 +1,23 @@
-"""Names the cause of a reduced finding, by an experiment or by what its case still needs. It may fail in many ways."""
+"""Causes that an experiment shows: an edit cures the case or the output, or gives the same wrong values."""
 
-import logging
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from spvfuzz.judge import operations, validity
 from spvfuzz.judge.finding import Kind
 from spvfuzz.judge.oracle import interpret
-from spvfuzz.judge.routes import bare
 from spvfuzz.judge.scene import Scene
-from spvfuzz.judge.signatures import BAD_MACHINE_CODE
-from spvfuzz.judge.standing import VALIDATOR, Standing
-from spvfuzz.judge.walk import BREAKS
 from spvfuzz.reference.compare import differences
 from spvfuzz.spirv import opencl_c
 from spvfuzz.spirv.binary import encode
 from spvfuzz.spirv.builder import section
 from spvfuzz.spirv.module import NO_ID, Id, Inst, Module
-from spvfuzz.tools.base import Form
 from spvfuzz.tools.driver import Driver
 
-_log = logging.getLogger(__name__)
 _LOOKS = 4  # or a flaky fault would seem cured
 _LIKE_A_BUILT_IN = re.compile(rf"\b({'|'.join(opencl_c.FAMILIES)})\w*(?=\([^(){{}};]*\)\s*\{{)")
 _EXTENDED_TYPE = re.compile(r"\b(__bf16|__fp16|_Float16|__float128|long double|(unsigned )?__int128)\b")
-_UNCOMMON_TYPES = {  # in LLVM IR
-    "an integer of an odd width": r"[ (]i(?!(1|8|16|32|64)\b)\d+[ ,\n]",
-    "a private array of pointers": r"= alloca (\[\d+ x )+ptr\b",
-}
 _AGGREGATES = ("OpTypeArray", "OpTypeStruct")
 _AS_UNSIGNED = {
     **{f"OpS{name}": f"OpU{name}" for name in ("Convert", "Div", "Mod")},
@@ -79,16 +67,6 @@ def _extended_type(scene: Scene) -> str | None:
     return f"the type {found[0].removeprefix('unsigned ')}" if _cures(scene, program=plain) else None
 
 
-def _constant_conversion(scene: Scene) -> str | None:
-    """The reducer has tried a plain constant in its place. A reader has one routine for them all; a folder has not."""
-    module, finding = scene.finding.case.program, scene.finding
-    if not isinstance(module, Module) or finding.culprit or finding.tool != bare(scene.stages[0][0].spec):
-        return None
-    computed = [name for name, shapes in operations.work(module) if shapes == "constant"]
-    converts = any("Convert" in name for name in computed) and not operations.rare(computed)
-    return "a conversion in a constant" if converts and finding.kind is not Kind.CRASH else None
-
-
 def _chained_extraction(scene: Scene) -> str | None:
     module = scene.finding.case.program
     if not isinstance(module, Module) or scene.finding.culprit:
@@ -128,34 +106,6 @@ def _twin_types(scene: Scene) -> str | None:
     return "one type that is declared twice" if cured else None
 
 
-def _broken_rule(scene: Scene) -> str | None:
-    """Of a rule that spirv-val does not check. The reference may trip over the breach, or a later stage, or neither."""
-    finding = scene.finding
-    if finding.kind is Kind.INVALID_OUTPUT and finding.symptom.startswith(BREAKS):
-        return f"an output that {finding.symptom}"
-    if finding.kind is not Kind.WRONG_RESULT or not scene.written or scene.written.form is not Form.SPIRV:
-        return None
-    env = validity.output_environment(scene.written.data, scene.walk.case, scene.walk.env, from_llvm=True)
-    standing = Standing(scene.judge.toolbox, scene.written.data, scene.walk.case, env, scene.judge.limits)
-    return next((f"an output that {BREAKS}{broken.title}" for broken in standing.inspection.binding), None)
-
-
-def _uncommon_type(scene: Scene) -> str | None:
-    """A back end changes such a type into one that SPIR-V has, and whatever uses the value then goes wrong. Its
-    verifier may notice first."""
-    finding = scene.finding
-    if finding.kind is not Kind.WRONG_RESULT and not finding.symptom.startswith(BAD_MACHINE_CODE):
-        return None
-    return next((name for name, pattern in _UNCOMMON_TYPES.items() if re.search(pattern, scene.given_ir)), None)
-
-
-def _refused_vector(scene: Scene) -> str | None:
-    """The translator has one pass that gets rid of such vectors, and gives up in several words where that cannot."""
-    if scene.finding.tool != "llvm-spirv" or scene.finding.kind not in (Kind.CRASH, Kind.FALSE_REJECT):
-        return None
-    return "a vector of an odd length" if re.search(r"<(?!(2|3|4|8|16) )\d+ x ", scene.given_ir) else None
-
-
 def _optimised_switch(scene: Scene) -> str | None:
     """What a driver's optimiser makes of it is out of sight. With a barrier, that is the likelier suspect."""
     case, module = scene.finding.case, scene.oracle.module
@@ -182,15 +132,6 @@ def _several_returns(scene: Scene) -> str | None:
         insts += (*code, end)
     cured = last != module.bound and _cures(scene, program=module.with_insts(insts))
     return "a function with several returns" if cured else None
-
-
-def _inexact_remainder(scene: Scene) -> str | None:
-    """OpenCL's remainders are exact, and Vulkan's instructions for them are not."""
-    if scene.finding.kind is not Kind.WRONG_RESULT or not scene.finding.case.is_opencl:
-        return None
-    module = scene.written_module
-    inexact = module and module.is_shader and any(inst.op in ("OpFRem", "OpFMod") for inst in module.insts)
-    return "a remainder that is left to Vulkan" if inexact else None
 
 
 def _lost_sign(scene: Scene) -> str | None:
@@ -221,33 +162,13 @@ def _lost_sign(scene: Scene) -> str | None:
     return "narrow integers that lose their sign"
 
 
-# Each gives a cause or None. Findings of one tool and pass with the same cause are one fault, so a cause has to be as
-# narrow as one mistake: not "a vector", say, which any number of faults need.
-_EXPERIMENTS: tuple[Callable[[Scene], str | None], ...] = (
+EXPERIMENTS = (
     _unnamed_function,
     _mistaken_name,
     _extended_type,
-    _constant_conversion,
     _chained_extraction,
     _twin_types,
-    _broken_rule,
-    _uncommon_type,
-    _refused_vector,
     _optimised_switch,
     _several_returns,
-    _inexact_remainder,
     _lost_sign,
 )
-
-
-def cause(scene: Scene) -> str:
-    """Empty for most findings. A validator's faults go by the rule."""
-    if scene.finding.tool == VALIDATOR or not scene.stages:
-        return ""
-    for experiment in _EXPERIMENTS:
-        try:
-            if found := experiment(scene):
-                return found
-        except Exception:  # which may cost a duplicate, but must not cost the finding
-            _log.warning("could not look for the cause of %r", scene.finding, exc_info=True)
-    return ""

@@ -1,0 +1,94 @@
+"""Causes that show in a reduced case, or in what the faulty stage was given or wrote: something rare that it needs."""
+
+import re
+
+from spvfuzz.judge import operations, validity
+from spvfuzz.judge.finding import Kind
+from spvfuzz.judge.routes import bare
+from spvfuzz.judge.scene import Scene
+from spvfuzz.judge.standing import Standing
+from spvfuzz.judge.walk import BREAKS
+from spvfuzz.spirv.module import Module
+from spvfuzz.tools.base import Form
+
+# The validator names whatever takes such an operand, and LLVM's machine verifier may notice before it.
+_WRONG_WIDTH = re.compile(
+    r"Expected (both |arithmetic )?operands to have the same (component )?bit width"
+    r"|Bad machine code: (Generic (truncate|extend)|Type mismatch)"
+)
+# In LLVM IR.
+_ODD_INTEGER, _ODD_VECTOR = re.compile(r"[ (]i(?!(1|8|16|32|64)\b)\d+[ ,\n]"), re.compile(r"<(?!(2|3|4|8|16) )\d+ x ")
+_POINTER_ARRAY = re.compile(r"= alloca (\[\d+ x )+ptr\b")
+_CHOSEN_AGGREGATE = re.compile(r"= (phi|select i1 \S+) [\[{%]")
+
+
+def _width(scene: Scene) -> str | None:
+    """A back end widens an odd integer to one that SPIR-V has, and whatever uses the value may then go wrong."""
+    finding = scene.finding
+    mismatch = _WRONG_WIDTH.match(finding.symptom)
+    unvalidated = finding.kind is Kind.WRONG_RESULT or (mismatch and finding.kind is Kind.CRASH)
+    if unvalidated and _ODD_INTEGER.search(scene.given_ir):
+        return "an integer of an odd width"
+    return "an operand of the wrong width" if mismatch else None
+
+
+def _pointer_array(scene: Scene) -> str | None:
+    """IR's pointers have no type, so a back end has to work out that of such an array."""
+    needed = scene.finding.kind is Kind.WRONG_RESULT and _POINTER_ARRAY.search(scene.given_ir)
+    return "a private array of pointers" if needed else None
+
+
+def _chosen_aggregate(scene: Scene) -> str | None:
+    """llc turns aggregates into tokens, and crashes wherever one that it has missed meets one that it has turned."""
+    needed = (scene.finding.tool, scene.finding.kind) == ("llc", Kind.CRASH) and _CHOSEN_AGGREGATE.search(
+        scene.given_ir
+    )
+    return "a choice between aggregates" if needed else None
+
+
+def _refused_vector(scene: Scene) -> str | None:
+    """The translator has one pass that gets rid of such vectors, and gives up in several words where that cannot."""
+    refused = scene.finding.tool == "llvm-spirv" and scene.finding.kind in (Kind.CRASH, Kind.FALSE_REJECT)
+    return "a vector of an odd length" if refused and _ODD_VECTOR.search(scene.given_ir) else None
+
+
+def _constant_conversion(scene: Scene) -> str | None:
+    """The reducer has tried a plain constant in its place. A reader has one routine for them all; a folder has not."""
+    module, finding = scene.finding.case.program, scene.finding
+    if not isinstance(module, Module) or finding.culprit or finding.tool != bare(scene.stages[0][0].spec):
+        return None
+    computed = [name for name, shapes in operations.work(module) if shapes == "constant"]
+    converts = any("Convert" in name for name in computed) and not operations.rare(computed)
+    return "a conversion in a constant" if converts and finding.kind is not Kind.CRASH else None
+
+
+def _broken_rule(scene: Scene) -> str | None:
+    """Of a rule that spirv-val does not check. The reference may trip over the breach, or a later stage, or neither."""
+    finding = scene.finding
+    if finding.kind is Kind.INVALID_OUTPUT and finding.symptom.startswith(BREAKS):
+        return f"an output that {finding.symptom}"
+    if finding.kind is not Kind.WRONG_RESULT or not scene.written or scene.written.form is not Form.SPIRV:
+        return None
+    env = validity.output_environment(scene.written.data, scene.walk.case, scene.walk.env, from_llvm=True)
+    standing = Standing(scene.judge.toolbox, scene.written.data, scene.walk.case, env, scene.judge.limits)
+    return next((f"an output that {BREAKS}{broken.title}" for broken in standing.inspection.binding), None)
+
+
+def _inexact_remainder(scene: Scene) -> str | None:
+    """OpenCL's remainders are exact, and Vulkan's instructions for them are not."""
+    if scene.finding.kind is not Kind.WRONG_RESULT or not scene.finding.case.is_opencl:
+        return None
+    module = scene.written_module
+    inexact = module and module.is_shader and any(inst.op in ("OpFRem", "OpFMod") for inst in module.insts)
+    return "a remainder that is left to Vulkan" if inexact else None
+
+
+SIGNS = (
+    _constant_conversion,
+    _broken_rule,
+    _width,
+    _pointer_array,
+    _chosen_aggregate,
+    _refused_vector,
+    _inexact_remainder,
+)
