@@ -21,7 +21,7 @@ from spvfuzz.campaign.triage import triage
 from spvfuzz.errors import InputError, SetupError
 from spvfuzz.judge.check import Judge
 from spvfuzz.judge.routes import bare, parse_flags
-from spvfuzz.reduce.recipe import load_recipe
+from spvfuzz.reduce.recipe import load_recipe, with_kernels
 from spvfuzz.tools import gpu
 from spvfuzz.tools.base import Limits
 from spvfuzz.tools.toolbox import Toolbox, parse_overrides
@@ -71,7 +71,7 @@ class Performer:
             with _blaming(settings, "routes", not request.routes):
                 streams, lacks = _planned(toolbox, request, settings, partly)
             tools = runs.describe(tool for stream in streams for tool in stream.tools)
-        self._judge, self._recipes = Judge(toolbox, limits), (load_recipe("fast"), load_recipe("default"))
+        self._judge, self._recipes = Judge(toolbox, limits), (load_recipe("fast"), with_kernels(load_recipe()))
         self._fuzzer = Fuzzer(self._judge.warm, {stream.key: stream for stream in streams}, flags, request.target_env)
         self.recorder, self._wreckage = flights.Recorder(in_flight, settings.gpu_jobs), flights.wreckage(in_flight)
         self.offer = Offer(tuple(streams), tools, tuple(self._wreckage.values()), tuple(lacks))

@@ -17,7 +17,7 @@ _INDEXING = frozenset(
 )
 _ONLOOKERS = 2  # operations that a case may keep only so that the faulty one's result is used
 # The parts in which complaints about one fault may differ.
-_VARIANTS = (
+_VARYING = (
     r"(?<=: Bitwise)(And|Or|Xor)\b",
     r"^Expected (vector sizes of|scalar or vector type as) Result Type.*: Select$",  # what SPIR-V 1.4 first allows
     r"^(Array stride|Structure member) .*(?= in the Uniform storage class)",  # one layout breaks several of its rules
@@ -25,7 +25,7 @@ _VARIANTS = (
     r"(?<=: )(?:[SU](?=[A-Z])|(?:Any|All)$)",  # one routine mostly writes an opcode's signed and unsigned forms alike
     r"(?<=function: llvm\.).*",  # a tool that lacks one of its own LLVM's intrinsics has fallen behind on several
     r"^(?:The Object|Result)(?= type .* from indexing)|(?<=indexing into the )[Cc]",  # inserted, or extracted
-    r"(?<=\[OpConstant)\w+",
+    r"(?<=\[OpConstant)\w*",
     r"(?<= operand )\w+\(N\)(?= requires one of these extensions)",
     r"(?<= decorated with )\w+(?= multiple times)",
     r"(?<=^No)(Uns|S)ignedWrap decoration may not be applied to \w+",  # it is kept, whatever replaces its operation
@@ -35,7 +35,7 @@ _VARIANTS = (
     # Wherever a stray merge instruction has landed.
     r"^(Block ID is already a merge block|Merge Block and Continue Target must|OpLoopMerge must immediately).*",
 )
-_SIBLINGS = re.compile("|".join(_VARIANTS))
+_SIBLINGS = re.compile("|".join(f"(?P<part{at}>{part})" for at, part in enumerate(_VARYING)))
 _MISTRANSLATIONS = (Kind.WRONG_RESULT, Kind.INVALID_OUTPUT, Kind.FALSE_REJECT)
 _LANGUAGE = re.compile(r"(?<= through) in .*")  # the languages of one front end share its checks of types
 
@@ -96,7 +96,7 @@ def _essentials(a: Finding, b: Finding) -> tuple[set[str], set[str]]:
 
 def _same_words(a: Finding, b: Finding) -> bool:
     alike = _LANGUAGE if a.kind is Kind.LATE_DIAGNOSTIC else _SIBLINGS
-    if a.kind != b.kind or alike.sub("", a.symptom) != alike.sub("", b.symptom):
+    if a.kind != b.kind or len({alike.sub(lambda part: part.lastgroup or "", each.symptom) for each in (a, b)}) > 1:
         return False
     # With no loop to work on, passes over loops have only their common search for loops to crash in.
     searching = all(each.culprit.startswith("--loop-") and not each.constructs for each in (a, b))

@@ -40,6 +40,8 @@ def _name(module: Module, inst: Inst) -> str:
 def _shapes(module: Module, inst: Inst) -> str:
     def shape(value: Id) -> str:
         type = module.defs.get(module.defs[value].type) if value in module.defs else None
+        if type and type.op == "OpTypePointer" and inst.op.startswith("OpComposite"):  # which few composites hold
+            return "pointer"
         return "" if type is None else _SHAPES.get(type.op, "scalar")
 
     shapes = set(map(shape, inst.uses())) - {""}
@@ -83,6 +85,21 @@ def work(module: Module) -> Iterator[tuple[str, str]]:
 
 def counted(module: Module) -> Counter[str]:
     return Counter(name for name, _ in work(module))
+
+
+def without_idle_casts(module: Module) -> Module:
+    """Those that the reader adds to IR, which tells neither pointers nor signs apart."""
+
+    def in_ir(type: Id) -> object:
+        inst = module.defs[type]
+        if inst.op == "OpTypeVector":
+            return in_ir(inst.args[0]), inst.args[1]
+        return (inst.op, inst.args[0]) if inst.op in ("OpTypeInt", "OpTypePointer") else type
+
+    def is_idle(inst: Inst) -> bool:
+        return inst.op == "OpBitcast" and in_ir(inst.type) == in_ir(module.defs[inst.args[0]].type)
+
+    return module.with_insts(inst._replace(op="OpCopyObject") if is_idle(inst) else inst for inst in module.insts)
 
 
 def vocabulary(module: Module) -> frozenset[str]:

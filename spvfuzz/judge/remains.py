@@ -30,7 +30,7 @@ def _suspect_operations(scene: Scene) -> Collection[str]:
     if scene.oracle.module is None:
         return ()
     module, finding = scene.given_module or scene.oracle.module, scene.finding
-    names = operations.counted(module)
+    names = operations.counted(operations.without_idle_casts(module) if scene.given_ir else module)
     if finding.kind is not Kind.WRONG_RESULT or not (scene.given and scene.given_module and scene.written):
         return names
     if Form.SPIRV not in (scene.given.form, scene.written.form) or not (result := scene.written_module):

@@ -40,19 +40,18 @@ def has_no_kernel(case: Case) -> bool:
     return is_source and not case.launches and KERNEL_WORDS.isdisjoint(words)
 
 
-def _races(judge: Judge, case: Case) -> set[str]:
-    """Only a driver runs work-items side by side."""
-    several = any(math.prod(launch.global_size) > 1 for launch in case.launches)
-    if not several or not isinstance(judge.toolbox.get(str(case.route).rpartition(",")[2]), Driver):
+def _races(judge: Judge, finding: Finding) -> set[str]:
+    """They matter only where the kernel has to run."""
+    case = finding.case
+    if all(math.prod(launch.global_size) == 1 for launch in case.launches):
         return set()
-    return {"equal stores" for outcome in judge.warm.consult(case).outcomes if outcome.equal_stores}
+    runs = finding.kind is Kind.WRONG_RESULT or isinstance(
+        judge.toolbox.get(str(case.route).rpartition(",")[2]), Driver
+    )
+    return {"equal stores" for outcome in judge.warm.consult(case).outcomes if outcome.equal_stores} if runs else set()
 
 
 def _flaws(judge: Judge, case: Case) -> set[str]:
-    return _flaws_of_text(judge, case) | _races(judge, case)
-
-
-def _flaws_of_text(judge: Judge, case: Case) -> set[str]:
     """What the judge lets by: rules that compilers break as a matter of course, warnings of undefined behaviour that
     comes to nothing in this run, and types that only clang is known to take."""
     if isinstance(module := case.program, Module):
@@ -64,17 +63,21 @@ def _flaws_of_text(judge: Judge, case: Case) -> set[str]:
     if case.language not in C_LANGUAGES or (by_clang and has_no_kernel(case)):
         return set()
     reading = judge.toolbox.lower_source(case, judge.warm.limits)
-    return {doubt.kind for doubt in reading.doubts}.union(() if by_clang else reading.extensions)
+    return {doubt.kind for doubt in reading.doubts}.union(reading.violations, () if by_clang else reading.extensions)
 
 
 def no_new_flaws(judge: Judge, start: Finding) -> Callable[[Test], Test]:
     """Makes a test stricter, since a maintainer would rightly turn a flawed case down."""
-    allowed = cache(lambda: _flaws(judge, start.case))
+
+    def flaws_of(finding: Finding) -> set[str]:
+        return _flaws(judge, finding.case) | _races(judge, finding)
+
+    allowed = cache(lambda: flaws_of(start))
 
     def stricter(test: Test) -> Test:
         def checked(case: Case, outcome: Outcome | None = None) -> Finding | None:
             found = test(case, outcome)
-            flaws = _flaws(judge, found.case) if found else set()
+            flaws = flaws_of(found) if found else set()
             return found if not flaws or flaws <= allowed() else None
 
         return test if start.tool == VALIDATOR else checked

@@ -14,6 +14,7 @@ from spvfuzz.tools.tool import Flags
 # What C leaves undefined but the IR does not show, because clang has folded it or chosen an order.
 _UNDEFINED = ("unsequenced", "return-type", "integer-overflow", "division-by-zero", "literal-conversion")
 _EXTENSIONS = ("gnu-empty-struct", "zero-length-array")  # types that OpenCL C lacks
+_VIOLATIONS = ("incompatible-pointer-types",)  # what C forbids, and clang may only warn of
 _HOST = "x86_64-unknown-linux-gnu"
 _DEVICE_VERSION = "__OPENCL_VERSION__"
 # Without a sanitizer this only marks where each variable's scope starts and ends, which -O0 otherwise leaves out.
@@ -48,6 +49,7 @@ class Reading:
     text: str
     doubts: tuple[Doubt, ...] = ()
     extensions: frozenset[str] = frozenset()  # of the language, which the source uses
+    violations: frozenset[str] = frozenset()
 
 
 class Clang(LlvmTool):
@@ -108,19 +110,22 @@ class Clang(LlvmTool):
         return self._lowered[1]
 
     def _lower(self, case: Case, limits: Limits) -> Reading:
-        warnings = ("-Wno-everything", *(f"-W{kind}" for kind in _UNDEFINED + _EXTENSIONS), "-Wno-error=return-type")
+        wanted = _UNDEFINED + _EXTENSIONS + _VIOLATIONS
+        warnings = ("-Wno-everything", *(f"-W{kind}" for kind in wanted), "-Wno-error=return-type")
         flags = ("-S", "-O0", "-gline-tables-only", "-fno-discard-value-names", "-fno-caret-diagnostics", *warnings)
         # In C99 a plain `inline` function has no body until it is optimised, yet kernels are full of them.
         bodies = case.language is Language.OPENCL_C and not re.search(r"\bextern\s+inline\b", str(case.program))
         reading = self._read(case, (*flags, *_SCOPES, *["-fgnu89-inline"] * bodies), limits)
         said = _WARNING.findall(reading.reply.log)
-        extensions = frozenset(kind for _, _, kind in said if kind in _EXTENSIONS)
+        kinds = frozenset(kind for _, _, kind in said)
+        extensions, violations = kinds.intersection(_EXTENSIONS), kinds.intersection(_VIOLATIONS)
         doubts = tuple(
             Doubt(int(line), kind, message)
             for line, message, kind in said
-            if kind not in extensions and (kind != "literal-conversion" or "undefined" in message)  # or only rounding
+            if not kind.startswith(_EXTENSIONS + _VIOLATIONS)
+            and (kind != "literal-conversion" or "undefined" in message)  # or only rounding
         )
-        return Reading(reading.reply, _BOOL_LOAD.sub(r"\1 nuw", reading.text), doubts, extensions)
+        return Reading(reading.reply, _BOOL_LOAD.sub(r"\1 nuw", reading.text), doubts, extensions, violations)
 
     def with_includes(self, case: Case, limits: Limits) -> str:
         """The source and the text of its own includes, with macros and conditions as they were written."""

@@ -20,7 +20,7 @@ from spvfuzz.judge.duplicates import same_fault
         ("llvm-spirv-nested-pointer-array-type-twice.spvasm", "one type that is declared twice"),
         ("llvm-spirv-constant-gep-base-not-cast.cl", "an output that breaks access-chain (OpSpecConstantOp)"),
         ("llc-pointer-array-alloca-shrunk.cl", "a private array of pointers"),
-        ("llc-aggregate-phi.spvasm", "a choice between aggregates"),
+        ("llc-aggregate-phi.spvasm", "a phi of aggregates"),
         ("llc-insertvalue-pointer-type.spvasm", ""),
     ],
 )
@@ -62,6 +62,23 @@ def test_the_translator_s_refusals_of_a_vector_that_spir_v_lacks_have_one_cause(
     case = files.load(REGRESSIONS / "llc-long-vector-reduction.cl")
     found = refined(toolbox, replace(case, route="clang@19,llvm-spirv@19", flags={"clang": case.flags["clang"]}))
     assert found.cause == "a vector of an odd length"
+
+
+def through_llc(toolbox, source, header=""):
+    case = files.parse(header + source, Language.OPENCL_C)
+    return refined(toolbox, replace(case, route="clang@19,llc@22", flags={"clang": ("-O2",), "llc": ("-O2",)}))
+
+
+def test_a_signed_boolean_is_named_and_the_reader_s_own_cast_is_not(toolbox):
+    header = "/*!\n[test]\nkernel_name: k\nglobal_size: 1 0 0\narg_in: 0 buffer float[1] 0\narg_in: 1 int 9\n!*/\n"
+    found = through_llc(toolbox, "kernel void k(global float *a, int b) { *a = -(3 < b); }", header)
+    assert "Boolean" in found.cause and "OpConvertSToF" in found.operations and "OpBitcast" not in found.operations
+
+
+def test_a_phi_of_two_widths_has_an_operand_of_the_wrong_width(toolbox):
+    source = "int f(char b) { for (int c = convert_uint3_rtp((float3)0).x & 3; c; c -= 1) b = c; return b; }"
+    found = through_llc(toolbox, source)
+    assert found.symptom.startswith("OpPhi") and found.cause == "an operand of the wrong width"
 
 
 def on_driver(toolbox, name, case):

@@ -124,6 +124,7 @@ def test_a_stray_merge_instruction_is_one_fault_wherever_it_lands():
     twice = Finding(Kind.INVALID_OUTPUT, "llvm-spirv", "1", words, "", CASE)
     assert same_fault(twice, replace(twice, symptom="Merge Block and Continue Target must be different ids"))
     assert not same_fault(twice, replace(twice, symptom="Block ID appears in the binary before its dominator ID"))
+    assert not same_fault(twice, replace(twice, symptom="Expected scalar or vector type as Result Type: Select"))
 
 
 def test_a_conversion_to_the_same_type_is_one_fault_for_integers_and_floats():
@@ -334,3 +335,11 @@ def test_a_vector_of_shorter_ones_is_one_construct_with_or_without_scalars():
         )
 
     assert constructs("%two %two") == constructs("%a %two %b") != constructs("%a %a %b %b")
+
+
+def test_a_composite_that_holds_a_pointer_is_another_construct():
+    def constructs(member, value):
+        body = f"%s = OpCompositeConstruct %struct {value}  %r = OpCopyObject %t %a"
+        return set(work(kernel(body, declarations=f"%struct = OpTypeStruct {member}")))
+
+    assert constructs("%p", "%out") != constructs("%t", "%a") == constructs("%size", "%i")

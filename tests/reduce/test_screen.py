@@ -38,3 +38,9 @@ def test_work_items_of_a_driver_do_not_come_to_store_to_one_place(judge):
     )
     assert admits(judge, start, source.format("1 - get_global_id(0)")) and not admits(judge, start, source.format(0))
     assert admits(judge, replace(start, launches=(launch(1, buffer("int", [0])),)), source.format(0))
+
+
+def test_a_kernel_s_pointers_stay_compatible_even_for_clang(judge):
+    source = "kernel void k(global {} *a) {{ global int *p = a; *p = 1; }}"
+    start = Case(Language.OPENCL_C, source.format("int"), route="clang@19,llc")
+    assert admits(judge, start, source.format("signed")) and not admits(judge, start, source.format("float"))

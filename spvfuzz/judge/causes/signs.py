@@ -6,6 +6,7 @@ from spvfuzz.judge import operations, validity
 from spvfuzz.judge.finding import Kind
 from spvfuzz.judge.routes import bare
 from spvfuzz.judge.scene import Scene
+from spvfuzz.judge.signatures import first_error
 from spvfuzz.judge.standing import Standing
 from spvfuzz.judge.walk import BREAKS
 from spvfuzz.spirv.module import Module
@@ -16,16 +17,19 @@ _WRONG_WIDTH = re.compile(
     r"Expected (both |arithmetic )?operands to have the same (component )?bit width"
     r"|Bad machine code: (Generic (truncate|extend)|Type mismatch)"
 )
+_INTEGER_TYPE = re.compile(r"\[%(?:v\d+)?u?(char|short|int|long)\]")  # as the validator names one
 # In LLVM IR.
 _ODD_INTEGER, _ODD_VECTOR = re.compile(r"[ (]i(?!(1|8|16|32|64)\b)\d+[ ,\n]"), re.compile(r"<(?!(2|3|4|8|16) )\d+ x ")
 _POINTER_ARRAY = re.compile(r"= alloca (\[\d+ x )+ptr\b")
-_CHOSEN_AGGREGATE = re.compile(r"= (phi|select i1 \S+) [\[{%]")
+_SIGNED_BOOLEAN = re.compile(r"= sitofp (<\d+ x )?i1\b")
+_CHOSEN_AGGREGATE = re.compile(r"= phi [\[{%]")
 
 
 def _width(scene: Scene) -> str | None:
     """A back end widens an odd integer to one that SPIR-V has, and whatever uses the value may then go wrong."""
     finding = scene.finding
-    mismatch = _WRONG_WIDTH.match(finding.symptom)
+    integers = {*_INTEGER_TYPE.findall(first_error(finding.evidence))} if finding.kind is Kind.INVALID_OUTPUT else ()
+    mismatch = _WRONG_WIDTH.match(finding.symptom) or ("not match" in finding.symptom and len(integers) == 2)
     unvalidated = finding.kind is Kind.WRONG_RESULT or (mismatch and finding.kind is Kind.CRASH)
     if unvalidated and _ODD_INTEGER.search(scene.given_ir):
         return "an integer of an odd width"
@@ -38,12 +42,18 @@ def _pointer_array(scene: Scene) -> str | None:
     return "a private array of pointers" if needed else None
 
 
+def _signed_boolean(scene: Scene) -> str | None:
+    """SPIR-V's Booleans are no numbers. The optimiser makes this from many spellings in the source."""
+    needed = scene.finding.kind is Kind.WRONG_RESULT and _SIGNED_BOOLEAN.search(scene.given_ir)
+    return "a Boolean that is converted as a signed number" if needed else None
+
+
 def _chosen_aggregate(scene: Scene) -> str | None:
     """llc turns aggregates into tokens, and crashes wherever one that it has missed meets one that it has turned."""
     needed = (scene.finding.tool, scene.finding.kind) == ("llc", Kind.CRASH) and _CHOSEN_AGGREGATE.search(
         scene.given_ir
     )
-    return "a choice between aggregates" if needed else None
+    return "a phi of aggregates" if needed else None
 
 
 def _refused_vector(scene: Scene) -> str | None:
@@ -88,6 +98,7 @@ SIGNS = (
     _broken_rule,
     _width,
     _pointer_array,
+    _signed_boolean,
     _chosen_aggregate,
     _refused_vector,
     _inexact_remainder,
