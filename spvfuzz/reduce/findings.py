@@ -17,10 +17,11 @@ from spvfuzz.kernel.walk import prune
 from spvfuzz.mutate.catalog import recorded
 from spvfuzz.reduce import litmus, weights
 from spvfuzz.reduce.engine import Run, Summary, language_of
+from spvfuzz.reduce.flaws import Test, no_new_flaws
 from spvfuzz.reduce.mutations import Mutations
 from spvfuzz.reduce.problem import Weight
 from spvfuzz.reduce.recipe import Plan, Recipe, load_recipe
-from spvfuzz.reduce.screen import Test, Tests, no_new_flaws
+from spvfuzz.reduce.screen import Tests
 from spvfuzz.reduce.setting import unexpecting
 from spvfuzz.reduce.tree import edits
 from spvfuzz.reference.options import Options

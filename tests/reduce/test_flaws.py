@@ -6,7 +6,7 @@ from support import buffer, kernel, launch
 
 from spvfuzz.cases.case import Case, Language
 from spvfuzz.judge.finding import Finding, Kind
-from spvfuzz.reduce.screen import no_new_flaws
+from spvfuzz.reduce.flaws import no_new_flaws
 from spvfuzz.spirv import text
 
 
@@ -44,3 +44,10 @@ def test_a_kernel_s_pointers_stay_compatible_even_for_clang(judge):
     source = "kernel void k(global {} *a) {{ global int *p = a; *p = 1; }}"
     start = Case(Language.OPENCL_C, source.format("int"), route="clang@19,llc")
     assert admits(judge, start, source.format("signed")) and not admits(judge, start, source.format("float"))
+
+
+def test_source_without_a_kernel_does_not_come_to_recurse(judge):
+    source = "int g(int); int f(int a) {{ if (a) {{ if (a) {{ g(a); }} }} return a; }} int g(int a) {{ return {}(a); }}"
+    start = Case(Language.OPENCL_C, source.format("abs"), route="clang@19,llc")
+    assert admits(judge, start, source.format("clz"))
+    assert not any(admits(judge, start, source.format(name)) for name in "fg")
