@@ -144,6 +144,8 @@ class Judge:
                     return None
             routes = [route, *(Route((name,)) for name in self._voters(finding))]
             found = self.along(oracle, routes).findings
+            if found and finding.kind is Kind.LATE_DIAGNOSTIC and candidate.launches:
+                self.consult(candidate, 0)  # they still have to fit the kernel
         except (InputError, UnsupportedError):
             return None
         same = same_among(finding, found)

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import pytest
@@ -21,11 +22,21 @@ from spvfuzz.judge.duplicates import same_fault
         ("llvm-spirv-constant-gep-base-not-cast.cl", "an output that breaks access-chain (OpSpecConstantOp)"),
         ("llc-pointer-array-alloca-shrunk.cl", "a private array of pointers"),
         ("llc-aggregate-phi.spvasm", "a phi of aggregates"),
+        ("llc-aggregate-select.spvasm", "a select of aggregates"),
         ("llc-insertvalue-pointer-type.spvasm", ""),
     ],
 )
 def test_an_experiment_names_the_cause_or_none(toolbox, name, cause):
     assert refined(toolbox, files.load(REGRESSIONS / name)).cause == cause
+
+
+def test_a_name_is_no_cure_for_a_fault_that_it_leaves_alone(toolbox):
+    (path,) = REGRESSIONS.glob("llvm-spirv-*packed*")
+    helper = """%spare_type = OpTypeFunction %void
+        %spare = OpFunction %void None %spare_type  %spare_entry = OpLabel  OpReturn  OpFunctionEnd\n"""
+    text = re.sub(r"(?m)^(?=.* = OpFunction )", helper, path.read_text(), count=1)
+    found = refined(toolbox, files.parse(text, Language.SPIRV))
+    assert (found.kind, found.cause) == ("wrong-result", "")
 
 
 def folded(toolbox, op, bits, left, right):

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 from support import KNOWN_BUGS, script
@@ -135,3 +136,12 @@ def test_a_campaign_finds_a_late_diagnostic(cli):
         cli("fuzz", "diagnostics", "--cases", 16, "--seed", 1, "--jobs", 1, "--no-reduce", "--json").stdout
     )
     assert ("late-diagnostic", "clang") in {(each["kind"], each["tool"]) for each in summary["findings"]}
+
+
+def test_a_reduction_keeps_the_kernel_that_the_case_launches(judge):
+    header = "/*!\n[test]\nkernel_name: k\nglobal_size: 1 0 0\narg_in: 0 buffer long[1] 3\n!*/\n"
+    source = "typedef int wide __attribute__((mode(TI))); kernel void k(global long *a) { *a = (wide)*a * *a >> 64; }"
+    case = files.parse(header + source, Language.OPENCL_C)
+    (finding,) = judge.check(case, [parse_route("clang@19,llvm-spirv@19", {"clang": ("-O0",)})]).findings
+    assert finding.kind == "late-diagnostic" and judge.reproduces(finding, finding.case)
+    assert not judge.reproduces(finding, replace(finding.case, program=source.replace("kernel ", "")))

@@ -5,8 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from spvfuzz.judge import operations, validity
+from spvfuzz.judge.check import same_among
 from spvfuzz.judge.finding import Kind
 from spvfuzz.judge.oracle import interpret
+from spvfuzz.judge.routes import parse_route
 from spvfuzz.judge.scene import Scene
 from spvfuzz.reference.compare import differences
 from spvfuzz.spirv import opencl_c
@@ -29,16 +31,22 @@ _AS_UNSIGNED = {
 
 
 def _cures(scene: Scene, **changes: Any) -> bool:
-    """The changes have to leave the case valid."""
-    case = replace(scene.finding.case, **changes)
-    return not any(scene.judge.reproduces(scene.finding, case) for _ in range(_LOOKS))
+    """A case that no longer gets as far, or whose values can no longer be checked, is not cured."""
+    finding, case = scene.finding, replace(scene.finding.case, **changes)
+    for _ in range(_LOOKS):
+        result = scene.judge.check(case, [parse_route(str(case.route), case.flags)])
+        ends = [each for each in result.routes if len(each.stages) == len(scene.stages)]
+        hidden = ("unsupported", "not run", *["unchecked"] * (finding.kind is Kind.WRONG_RESULT))
+        if same_among(finding, result.findings) or all(each.status in hidden for each in ends):
+            return False
+    return True
 
 
 def _unnamed_function(scene: Scene) -> str | None:
     module = scene.finding.case.program
     if not isinstance(module, Module) or len(module.functions) < 2:
         return None
-    named = {inst.args[0] for inst in module.all("OpName")}
+    named = {inst.args[0] for inst in module.all("OpName")} | {entry.args[1] for entry in module.all("OpEntryPoint")}
     unnamed = {id: function for id, function in module.functions.items() if id not in named}
     names = [Inst("OpName", NO_ID, NO_ID, (id, f"function{id}")) for id in unnamed]
     at = next(at for at, inst in enumerate(module.insts) if section(inst.op) > section("OpName"))

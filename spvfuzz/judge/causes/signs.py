@@ -22,7 +22,7 @@ _INTEGER_TYPE = re.compile(r"\[%(?:v\d+)?u?(char|short|int|long)\]")  # as the v
 _ODD_INTEGER, _ODD_VECTOR = re.compile(r"[ (]i(?!(1|8|16|32|64)\b)\d+[ ,\n]"), re.compile(r"<(?!(2|3|4|8|16) )\d+ x ")
 _POINTER_ARRAY = re.compile(r"= alloca (\[\d+ x )+ptr\b")
 _SIGNED_BOOLEAN = re.compile(r"= sitofp (<\d+ x )?i1\b")
-_CHOSEN_AGGREGATE = re.compile(r"= phi [\[{%]")
+_CHOSEN_AGGREGATE = re.compile(r"= (phi|select)(?: i1 \S+)? [\[{%]")
 
 
 def _width(scene: Scene) -> str | None:
@@ -50,10 +50,9 @@ def _signed_boolean(scene: Scene) -> str | None:
 
 def _chosen_aggregate(scene: Scene) -> str | None:
     """llc turns aggregates into tokens, and crashes wherever one that it has missed meets one that it has turned."""
-    needed = (scene.finding.tool, scene.finding.kind) == ("llc", Kind.CRASH) and _CHOSEN_AGGREGATE.search(
-        scene.given_ir
-    )
-    return "a phi of aggregates" if needed else None
+    crashed = (scene.finding.tool, scene.finding.kind) == ("llc", Kind.CRASH)
+    found = _CHOSEN_AGGREGATE.search(scene.given_ir) if crashed else None
+    return found and f"a {found[1]} of aggregates"
 
 
 def _refused_vector(scene: Scene) -> str | None:
