@@ -61,7 +61,8 @@ def _seed(options: argparse.Namespace, judge: Judge, seed: int) -> list[str]:
 
     eager = options.out / "campaign.toml"  # every failure is looked into at once, as CLSmith's are
     eager.write_text("reduction = 1\n" + Path(load_settings(options.campaign).file).read_text())
-    ours = step("spvfuzz", Hunt, partial(watch, str(eager), seed, enough, options.out / f"spvfuzz-{seed}"))
+    out = options.out / f"spvfuzz-{seed}"
+    ours = step("spvfuzz", Hunt, partial(watch, str(eager), seed, enough, out, jobs=options.jobs))
     rows = [_row("spvfuzz", seed, ours, options.seconds)] if ours else []
     streams = plan(judge.toolbox, load_settings(options.campaign), (), None)
     in_c = [stream for stream in streams if stream.language is Dialect.OPENCL_C]
@@ -88,6 +89,7 @@ def main() -> None:
     parser.add_argument("--campaign", default="compilers")
     parser.add_argument("--seconds", type=float, default=300)
     parser.add_argument("--with-triage", action="store_true", help="spvfuzz's triage is part of its seconds")
+    parser.add_argument("--jobs", type=int, default=1, help="spvfuzz's; the seconds are those of all together")
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     parser.add_argument("--steps", nargs="*", choices=STEPS, default=STEPS)
     parser.add_argument("--values", type=float, default=3600, help="CPU seconds for the reference on CLSmith's kernels")

@@ -41,9 +41,9 @@ class Hunt:
 Enough = Callable[[float, float, Sequence[store.Stored]], bool]  # the CPU of fuzzing and of triage, and the findings
 
 
-def watch(campaign: str, seed: int, enough: Enough, out: Path, options: Sequence[str] = ()) -> Hunt:
+def watch(campaign: str, seed: int, enough: Enough, out: Path, options: Sequence[str] = (), jobs: int = 1) -> Hunt:
     """Fuzzing is all but triage: generating, the tools, judging and the coordinator."""
-    words = [campaign, "--seed", str(seed), "--time", _LONG_ENOUGH, "--jobs", "1", "--out", str(out), *options]
+    words = [campaign, "--seed", str(seed), "--time", _LONG_ENOUGH, "--jobs", str(jobs), "--out", str(out), *options]
     seen: dict[str, tuple[float, float]] = {}
 
     def look() -> tuple[Hunt, bool]:

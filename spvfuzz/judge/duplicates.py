@@ -28,7 +28,6 @@ _VARYING = (
     r"(?<=\[OpConstant)\w*",
     r"(?<= operand )\w+\(N\)(?= requires one of these extensions)",
     r"(?<= decorated with )\w+(?= multiple times)",
-    r"(?<=^No)(Uns|S)ignedWrap decoration may not be applied to \w+",  # it is kept, whatever replaces its operation
     r"(?<=^Expected ).* different (bit width )?from .*Result Type: \wConvert$",  # a number converted to its own type
     r"(?<= = G_)(SEXT|ZEXT|ANYEXT|TRUNC)\b",  # one rule says which casts of integers are legal
     r"(?<=legalize instruction: )ID(, ID)? = G_(BUILD_VECTOR|UNMERGE_VALUES|CONCAT_VECTORS).*",  # a vector, in pieces

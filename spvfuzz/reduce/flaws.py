@@ -49,6 +49,12 @@ def _recursion(case: Case) -> set[str]:
     return set()
 
 
+def _scalar_differences(module: Module) -> set[str]:
+    """C takes a scalar for an array of one, and so does the reference. SPIR-V speaks only of arrays."""
+    operands = (module.defs.get(id) for inst in module.insts if inst.op == "OpPtrDiff" for id in inst.args)
+    return {"a difference of pointers into no array" for inst in operands if inst and inst.op == "OpVariable"}
+
+
 def _races(judge: Judge, finding: Finding) -> set[str]:
     """They matter only where the kernel has to run."""
     case = finding.case
@@ -67,7 +73,8 @@ def _flaws(judge: Judge, case: Case) -> set[str]:
         env = str(case.target_env)
         # A universal environment has no rules on built-ins, say, but every consumer serves one API or the other.
         clients = ["vulkan1.3" if module.is_shader else "opencl2.2"] * env.startswith("spv")
-        return {rule.name for each in (env, *clients) for rule in inspect(module, each).broken}
+        broken = {rule.name for each in (env, *clients) for rule in inspect(module, each).broken}
+        return broken | _scalar_differences(module)
     by_clang = bare(str(case.route).partition(",")[0]) == "clang"
     if case.language not in C_LANGUAGES:
         return set()

@@ -54,6 +54,31 @@ def test_folds_that_lose_a_sign_are_one_fault_and_hide_no_other_of_the_same_oper
     assert modulus.operations == wide.operations and not same_fault(modulus, wide)
 
 
+def test_a_promise_not_to_wrap_that_a_fold_keeps_is_one_fault_whether_illegal_or_untrue(toolbox):
+    def negated(op):
+        body, promise = f"%x = {op} %t %a %three  %r = OpSNegate %t %x", "OpDecorate %r NoSignedWrap"
+        module = replace(kernel(body, declarations="%three = OpConstant %t 3", decorations=promise), version=(1, 4))
+        case = Case(Language.SPIRV, module, (launch(1, *[buffer("int", [2**30])] * 3),), route="spirv-opt@2026.4")
+        return refined(toolbox, replace(case, flags={"spirv-opt": ("--simplify-instructions",)}))
+
+    untrue, illegal = negated("OpIMul"), negated("OpSDiv")
+    assert (untrue.kind, illegal.kind) == ("wrong-result", "invalid-output") and same_fault(untrue, illegal)
+
+
+def test_a_constant_s_conversion_is_the_cause_too_where_the_way_back_crashes(toolbox):
+    constants = "%three = OpConstant %size 3  %c = OpSpecConstantOp %t ConvertSToF %three"
+    imports = '%std = OpExtInstImport "OpenCL.std"'
+    module = kernel(
+        "%x = OpExtInst %t %std fmax_common %c %c  %r = OpCopyObject %t %a",
+        "OpTypeFloat 32",
+        constants,
+        imports=imports,
+    )
+    case = Case(Language.SPIRV, module, (launch(1, *[buffer("float", [0])] * 3),), route="llvm-spirv@19,llvm-spirv@19")
+    found = refined(toolbox, case)
+    assert (found.kind, found.cause) == ("crash", "a conversion in a constant")
+
+
 @pytest.mark.parametrize(
     ("type", "value", "kind"),
     [("uint", "(unsigned _BitInt(20))a[1]", "wrong-result"), ("ulong", "(ushort)a[1] * 3u", "invalid-output")],

@@ -275,11 +275,6 @@ def test_saturation_is_named_and_not_the_conversion_that_it_decorates():
     assert "saturation of integers" in names("OpSatConvertSToU", "")
 
 
-def test_a_misplaced_promise_not_to_wrap_is_one_fault_with_either_sign():
-    signed = Finding(Kind.INVALID_OUTPUT, "llc", "1", "NoSignedWrap decoration may not be applied to Select", "", CASE)
-    assert same_fault(signed, replace(signed, symptom=signed.symptom.replace("Signed", "Unsigned")))
-
-
 def test_how_work_items_find_one_another_s_elements_tells_no_faults_apart():
     xor = replace(WRONG, tool="pocl", culprit="", operations=("OpBitwiseXor", "OpControlBarrier"))
     assert same_fault(xor, replace(xor, operations=("OpBitwiseAnd", "OpControlBarrier", "OpIAdd", "OpIMul")))

@@ -51,3 +51,9 @@ def test_source_without_a_kernel_does_not_come_to_recurse(judge):
     start = Case(Language.OPENCL_C, source.format("abs"), route="clang@19,llc")
     assert admits(judge, start, source.format("clz"))
     assert not any(admits(judge, start, source.format(name)) for name in "fg")
+
+
+def test_pointers_that_are_subtracted_stay_in_an_array(judge):
+    start = Case(Language.SPIRV, kernel("%r = OpPtrDiff %t %pa %as"), target_env="spv1.6", route="llvm-spirv")
+    assert admits(judge, start, kernel("%r = OpPtrDiff %t %as %as"))
+    assert not admits(judge, start, kernel("%r = OpPtrDiff %t %var %var"))

@@ -68,7 +68,15 @@ def _constant_conversion(scene: Scene) -> str | None:
         return None
     computed = [name for name, shapes in operations.work(module) if shapes == "constant"]
     converts = any("Convert" in name for name in computed) and not operations.rare(computed)
-    return "a conversion in a constant" if converts and finding.kind is not Kind.CRASH else None
+    was_read = finding.kind is not Kind.CRASH or scene.stages[1:]  # it makes nonsense of one, and does not crash on it
+    return "a conversion in a constant" if converts and was_read else None
+
+
+def _stale_promise(scene: Scene) -> str | None:
+    """A pass that rewrites an instruction in place leaves its decorations, whether they are then illegal or untrue."""
+    finding = scene.finding
+    stale = "Wrap decoration may not be applied" in finding.symptom or finding.undefined.endswith("signed overflow")
+    return "a promise not to wrap that no longer holds" if stale and finding.culprit else None
 
 
 def _broken_rule(scene: Scene) -> str | None:
@@ -94,6 +102,7 @@ def _inexact_remainder(scene: Scene) -> str | None:
 
 SIGNS = (
     _constant_conversion,
+    _stale_promise,
     _broken_rule,
     _width,
     _pointer_array,
