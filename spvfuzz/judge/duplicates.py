@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from spvfuzz.cases.case import Language
 from spvfuzz.judge import operations
 from spvfuzz.judge.finding import Finding, Kind
 from spvfuzz.judge.remains import SAME_CODE
@@ -50,6 +51,11 @@ def _same_trigger(a: Finding, b: Finding) -> bool:
     return close and routes[0] == routes[1] and a.culprit == b.culprit
 
 
+def _shapeless(finding: Finding) -> Finding:
+    """A folder has its rules by opcode, whatever the shapes of the operands."""
+    return replace(finding, constructs=tuple(re.sub(r"\((?!constant).*", "", name) for name in finding.constructs))
+
+
 def _same_rarity(a: Finding, b: Finding) -> bool:
     """One uncommon construct that is translated wrongly, which one check or another notices, or none. Of two refusals,
     one may also need another uncommon operation to take the result."""
@@ -59,7 +65,8 @@ def _same_rarity(a: Finding, b: Finding) -> bool:
         first = bare(str(finding.case.route).partition(",")[0])
         if finding.kind not in _MISTRANSLATIONS or finding.culprit or finding.tool != first:
             return set()
-        return {names[name] for name in operations.rare(names) if len(operations.telling(names)) <= _ONLOOKERS}
+        rare = {names[name] for name in operations.rare(names)} | set(filter(operations.is_odd, finding.constructs))
+        return rare if len(operations.telling(names)) <= _ONLOOKERS else set()
 
     fewer, more = sorted((subjects(a), subjects(b)), key=len)
     alike = fewer == more or (fewer < more and a.kind is b.kind is Kind.FALSE_REJECT)
@@ -98,7 +105,8 @@ def _same_words(a: Finding, b: Finding) -> bool:
     if a.kind != b.kind or len({alike.sub(lambda part: part.lastgroup or "", each.symptom) for each in (a, b)}) > 1:
         return False
     # With no loop to work on, passes over loops have only their common search for loops to crash in.
-    searching = all(each.culprit.startswith("--loop-") and not each.constructs for each in (a, b))
+    empty = (each.case.language is Language.SPIRV and not each.constructs for each in (a, b))
+    searching = all(empty) and all(each.culprit.startswith("--loop-") for each in (a, b))
     return a.culprit == b.culprit or (a.kind is Kind.CRASH and (searching or names_a_place(a.symptom)))
 
 
@@ -116,11 +124,13 @@ def same_fault(a: Finding, b: Finding) -> bool:
     if a.culprit != b.culprit:
         a, b = (replace(finding, culprit=SAME_CODE.get(finding.culprit, finding.culprit)) for finding in (a, b))
         if a.kind is Kind.CRASH and a.culprit == b.culprit and not names_a_place(a.symptom):
-            return _same_trigger(a, b)
+            return _same_trigger(_shapeless(a), _shapeless(b))
     if a.operations is None or b.operations is None or a.kind != b.kind:
         return _same_words(a, b) or _same_trigger(a, b)
     smaller, larger = sorted(_essentials(a, b), key=len)
-    if smaller and smaller == larger and not (a.culprit != b.culprit and all(map(operations.is_structure, smaller))):
+    # Two passes may call one routine for an operation, but then it goes wrong in one way.
+    unrelated = a.culprit != b.culprit and (a.undefined != b.undefined or all(map(operations.is_structure, smaller)))
+    if smaller and smaller == larger and not unrelated:
         return True
     if (a.symptom, a.culprit) != (b.symptom, b.culprit):
         return False

@@ -62,7 +62,9 @@ class Finding:
 
     @property
     def id(self) -> str:
-        return hashlib.sha256(f"{self.kind} {self.tool} {self.signature}".encode(errors="replace")).hexdigest()[:8]
+        """A refined signature that names no operation reads like the provisional one, whose id any fault may hold."""
+        text = f"{self.kind} {self.tool} {self.signature}" + f": {self.cause or ''}" * (self.operations == ())
+        return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
 
     @property
     def shown(self) -> Shown:

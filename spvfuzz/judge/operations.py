@@ -24,7 +24,7 @@ _EVERYDAY = re.compile(
 )
 _ALIKE = re.compile(r"^[su]_|^(sin|cos|tan)(?=(pi)?$)")  # the last three share their reduction of the argument
 _SHAPES = {"OpTypeVector": "vector", "OpTypeStruct": "aggregate", "OpTypeArray": "aggregate", "OpTypeMatrix": "matrix"}
-_INITIALISER = "initialiser"
+_INITIALISER, _SHORTER = "initialiser", "shorter vectors"
 
 
 def _name(module: Module, inst: Inst) -> str:
@@ -46,7 +46,7 @@ def _shapes(module: Module, inst: Inst) -> str:
 
     shapes = set(map(shape, inst.uses())) - {""}
     if inst.op == "OpCompositeConstruct" and shape(inst.result) == "vector" and "vector" in shapes:
-        return "shorter vectors"
+        return _SHORTER
     return ", ".join(sorted(shapes))
 
 
@@ -126,6 +126,11 @@ def built_ins(names: Iterable[str]) -> set[str]:
 def rare(names: Iterable[str]) -> set[str]:
     """Those that a reduced case would not keep merely to make a condition or to use a result."""
     return {name for name in telling(names) if not _EVERYDAY.fullmatch(name)}
+
+
+def is_odd(construct: str) -> bool:
+    """Whether it is a common operation with operands that it seldom has."""
+    return construct.endswith(f"({_SHORTER})")
 
 
 def _numbered(module: Module) -> tuple[list[tuple[Inst, int, int]], dict[Id, int]]:

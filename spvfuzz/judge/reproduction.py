@@ -216,7 +216,7 @@ def _listed(judge: Judge, script: Script, last: Step) -> Script:
         checks = wrong_code.describe(listing(judge, last), last.writes)
     read = Command((str(reader), last.target, "-o", "output.txt" if checks else "-"), Must.HELP)
     if not checks:
-        gap = "no installed driver shows the fault, and the wrong code is too long to look for"
+        gap = "no installed driver shows the fault, and the wrong code fits no short pattern"
         return replace(script, run=(*script.run, read), gap=gap)
     match = Command((sys.executable, MATCHER.name, "output.txt", "wrong-code.txt"), Must.SUCCEED)
     texts = {MATCHER.name: MATCHER.read_text(), "wrong-code.txt": "".join(f"{c.line('WRONG')}\n" for c in checks)}

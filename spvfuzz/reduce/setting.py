@@ -1,15 +1,21 @@
 """Passes for what surrounds the program: flags, build options, launches and inputs."""
 
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from spvfuzz.cases import values
 from spvfuzz.cases.case import Arg, Case, Launch
+from spvfuzz.cases.parameters import parameters
+from spvfuzz.errors import SpvfuzzError
 from spvfuzz.judge.finding import Finding, Kind
 from spvfuzz.reduce.problem import Problem
+from spvfuzz.reduce.weights import amount
 from spvfuzz.spirv.module import NO_ID, Inst, Module
 
 _FEW_ELEMENTS = 64  # larger buffers are zeroed whole, not element by element
+_FEW_AMOUNTS = 2  # that are tried in a flag, from 1 up
 
 
 def is_wrong_result(problem: Problem) -> bool:
@@ -70,6 +76,17 @@ def _up_to_culprit(problem: Problem[Case]) -> None:
         problem.choose(lists, lambda kept: replace(case, flags={**case.flags, finding.tool: kept}))
 
 
+def _lower_threshold(problem: Problem[Case]) -> None:
+    """A case has to stay large to get over a threshold of the pass at fault."""
+    case, finding = problem.best, problem.evidence
+    if isinstance(finding, Finding) and (given := case.flags.get(finding.tool)):
+        lower = (
+            range(1, min(amount(given[-1]), _FEW_AMOUNTS + 1)) if given[-1].startswith(f"{finding.culprit}=") else ()
+        )
+        lists = [(*given[:-1], f"{finding.culprit}={number}") for number in lower]
+        problem.choose(lists, lambda kept: replace(case, flags={**case.flags, finding.tool: kept}))
+
+
 def flags(problem: Problem[Case]) -> None:
     """Delete flags of the route's tools, such as the passes of an optimiser."""
     _up_to_culprit(problem)
@@ -86,6 +103,7 @@ def flags(problem: Problem[Case]) -> None:
 
     # A compiler without its level would take a default, which hides what the case needs and makes it no simpler.
     problem.search([(tool, at) for tool, at in places if case.flags[tool][at][:2] != "-O"], apply)
+    _lower_threshold(problem)
 
 
 def route(problem: Problem[Case]) -> None:
@@ -159,6 +177,18 @@ def _arguments(problem: Problem[Case]) -> list[tuple[int, int, Arg]]:
     return [(at, *item) for at, launch in enumerate(problem.best.launches) for item in launch.args.items()]
 
 
+def _narrowed(launch: Launch, module: Module) -> Launch:
+    """Each buffer of one element gets the type that the kernel reaches through it, if that has become narrower."""
+    args = dict(launch.args)
+    for index, parameter in parameters(module, launch.kernel).items():
+        arg, type = args.get(index), parameter.type
+        if arg and arg.kind == "buffer" and type and not type.is_aggregate:
+            size = values.size(parameter.type_name)
+            if size < values.size(arg.type) == len(arg.data):
+                args[index] = replace(arg, type=parameter.type_name, data=arg.data[:size])
+    return replace(launch, args=args, expected={})
+
+
 def buffers(problem: Problem[Case]) -> None:
     """Cut buffers short."""
     count = 1
@@ -169,6 +199,10 @@ def buffers(problem: Problem[Case]) -> None:
     ]:
         _change_arguments(problem, edits, lambda arg, length: arg.data[:length])
         count *= 4
+    if problem.effort.consult and is_wrong_result(problem):
+        with suppress(SpvfuzzError):
+            module = problem.effort.consult(problem.best).module
+            problem.attempt(module and each_launch(problem.best, partial(_narrowed, module=module)))
 
 
 def data(problem: Problem[Case]) -> None:

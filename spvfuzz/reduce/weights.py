@@ -1,6 +1,7 @@
 """The ordering: which of two cases is the simpler."""
 
 import math
+import re
 from collections.abc import Hashable, Iterable, Sequence
 
 from spvfuzz.cases.case import C_LANGUAGES, Case, Language
@@ -14,6 +15,7 @@ CPP_LANGUAGES = (Language.OPENCL_CPP, Language.SYCL)
 # What a module computes counts first, so that a value may give way to an input even where an input takes more
 # instructions to declare, as in Vulkan. That is what makes the reduced cases of one fault look alike.
 _WORK = {"OpLoad": 0, "OpAccessChain": 0, "OpFunctionParameter": 0, "OpFunction": 4}
+_AMOUNT = re.compile(r"=([0-9]{1,9})$")
 
 
 def weigh(case: Case) -> Weight:
@@ -76,12 +78,19 @@ def _weigh_module(module: Module) -> tuple[tuple[int, ...], tuple[object, ...]]:
     return (work, len(module.insts), operands), (detail, controls, module.version, len(module.names), module.bound)
 
 
+def amount(flag: str) -> int:
+    """The number in a flag such as `--loop-fission=16`, or 0."""
+    found = _AMOUNT.search(flag)
+    return int(found[1]) if found else 0
+
+
 def _weigh_setting(case: Case) -> tuple[int, ...]:
     launches = case.launches
     data = [arg.data for launch in launches for arg in launch.args.values()]
     return (
         (case.route or "").count(","),
         sum(map(len, case.flags.values())),
+        sum(amount(flag) for given in case.flags.values() for flag in given),
         len(case.build_options),
         len(launches),
         sum(math.prod(launch.global_size) + len(launch.global_size) + bool(launch.offset) for launch in launches),

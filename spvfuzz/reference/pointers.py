@@ -263,6 +263,7 @@ def _pointer_difference(m: Machine, inst: Inst) -> Value:
     a, b = m.regs[inst.args[0]], m.regs[inst.args[1]]
     type, base = m.types[inst.type], m.type_of(inst.args[0])
     m.fault(inst, (object_of(a.data) != object_of(b.data)) & certain(a, b), "the difference of pointers to two objects")
+    m.fault(inst, (object_of(a.data) == 0) & certain(a, b), "the difference of null pointers")
     elements = (a.data - b.data).view(np.int64) // (base.stride or m.types[base.pointee].size)
     return derive(unsigned(elements, type.dtype, type.width), a, b)
 

@@ -5,6 +5,7 @@ import pytest
 
 from spvfuzz.campaign import store
 from spvfuzz.campaign.ledger import Ledger
+from spvfuzz.campaign.merging import as_finding
 from spvfuzz.campaign.records import Filed
 from spvfuzz.campaign.tasks import Confirmed, Hit, Origin
 from spvfuzz.errors import InputError, SetupError
@@ -91,6 +92,17 @@ def test_wrong_results_that_looked_alike_are_told_apart_by_further_samples(folde
     ledger.back_off(hit("aa"))
     ledger.add(hit("aa", provisional=True))
     assert ledger.waiting([]) == []
+
+
+def test_a_wrong_result_with_no_operation_left_is_not_taken_for_the_one_that_came_first(folder):
+    ledger = Ledger(folder)
+    bucket = as_finding(replace(report("", "wrong-result", ()).finding, operations=None)).id
+    for operations in (("OpUDiv",), (), ()):
+        sample = report("", "wrong-result", operations, size=20)
+        ledger.add(hit(bucket, provisional=True))
+        ledger.file(hit(bucket), replace(sample, finding=replace(sample.finding, id=as_finding(sample.finding).id)))
+        ledger.done(bucket)
+    assert sorted(one.filed.operations for one in folder.findings()) == [(), ("OpUDiv",)]
 
 
 def test_a_known_fault_takes_the_hits_that_it_explains_and_leaves_the_queue_to_others(folder):

@@ -21,6 +21,8 @@ from spvfuzz.judge.duplicates import same_fault
         ("llvm-spirv-nested-pointer-array-type-twice.spvasm", "one type that is declared twice"),
         ("llvm-spirv-constant-gep-base-not-cast.cl", "an output that breaks access-chain (OpSpecConstantOp)"),
         ("llc-pointer-array-alloca-shrunk.cl", "a private array of pointers"),
+        ("spirv-opt-partial-unroll-copies-merge-block.spvasm", "a block that the pass left behind"),
+        ("spirv-opt-loop-peeling-pointer-phi.spvasm", ""),
         ("llc-aggregate-phi.spvasm", "a phi of aggregates"),
         ("llc-aggregate-select.spvasm", "a select of aggregates"),
         ("llc-insertvalue-pointer-type.spvasm", ""),
@@ -97,7 +99,7 @@ def test_a_verifier_s_complaint_and_what_comes_of_it_are_one_fault(toolbox, type
 def test_the_translator_s_refusals_of_a_vector_that_spir_v_lacks_have_one_cause(toolbox):
     case = files.load(REGRESSIONS / "llc-long-vector-reduction.cl")
     found = refined(toolbox, replace(case, route="clang@19,llvm-spirv@19", flags={"clang": case.flags["clang"]}))
-    assert found.cause == "a vector of an odd length"
+    assert found.cause == "a vector of a length that SPIR-V lacks"
 
 
 def through_llc(toolbox, source, header=""):

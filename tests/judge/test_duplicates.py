@@ -21,7 +21,13 @@ CRASH = Finding(
 
 def test_passes_that_share_the_folder_share_its_faults():
     assert same_fault(WRONG, replace(WRONG, culprit="--simplify-instructions", operations=("OpSMod", "OpUConvert")))
-    assert same_fault(CRASH, replace(CRASH, culprit="--simplify-instructions"))
+    other = replace(CRASH, culprit="--simplify-instructions", constructs=("OpCompositeInsert(aggregate, scalar)",))
+    assert same_fault(CRASH, other)
+
+
+def test_two_passes_that_get_one_operation_wrong_in_different_ways_have_a_fault_each():
+    other = replace(WRONG, culprit="--vector-dce")
+    assert same_fault(WRONG, other) and not same_fault(WRONG, replace(other, undefined="division by zero"))
 
 
 def test_another_pass_tool_or_construct_is_another_fault():
@@ -65,6 +71,9 @@ def test_passes_over_loops_that_crash_without_a_loop_share_the_fault():
     assert same_fault(unroll, fusion)
     assert not same_fault(unroll, replace(fusion, constructs=("OpPhi(scalar)",)))
     assert not same_fault(unroll, replace(fusion, culprit="--cfg-cleanup"))
+    assert not same_fault(
+        unroll, replace(fusion, case=replace(CASE, language=Language.OPENCL_C))
+    )  # whose loops are unseen
 
 
 def test_the_validator_s_complaints_of_sibling_opcodes_are_one_fault():
@@ -165,6 +174,15 @@ def test_a_refusal_may_need_another_uncommon_operation_to_take_the_result():
     call = read_by_the_translator(Kind.FALSE_REJECT, "Call parameter type", "OpPtrDiff(scalar)", "s_mad_hi(scalar)")
     assert same_fault(plain, call)
     assert not same_fault(call, replace(plain, constructs=("OpPtrDiff(scalar)", "OpIsNan(scalar)")))
+
+
+def test_a_common_operation_with_uncommon_operands_is_one_fault_whatever_takes_its_result():
+    built = "OpCompositeConstruct(shorter vectors)"
+    plain = read_by_the_translator(Kind.FALSE_REJECT, "Invalid insertelement", built)
+    users = "OpBitcast(vector)", "OpFOrdEqual(vector)", "OpFunctionCall()", "OpSelect(vector)"
+    assert same_fault(plain, read_by_the_translator(Kind.FALSE_REJECT, "Invalid select", built, *users))
+    of_scalars = read_by_the_translator(Kind.FALSE_REJECT, "Invalid select", "OpCompositeConstruct(scalar)", *users)
+    assert not same_fault(plain, of_scalars)
 
 
 def test_a_cause_decides_within_one_pass_s_code():

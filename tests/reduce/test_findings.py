@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 import pytest
-from support import KNOWN_BUGS, buffer, kernel, launch, rewriting_optimiser, script
+from support import KNOWN_BUGS, REGRESSIONS, buffer, kernel, launch, rewriting_optimiser, script
 
 from spvfuzz.cases import files
 from spvfuzz.cases.case import Case, Language
@@ -266,3 +266,22 @@ def test_a_function_whose_result_is_used_keeps_its_return(judge):
     ).findings
     case = reduce_finding(judge, finding, recipe=load_recipe("fast")).finding.case
     assert "return" in case.program and size(case) < size(finding.case)
+
+
+def reduced_on_its_route(judge, case):
+    (finding,) = judge.check(case, [parse_route(case.route, case.flags)]).findings
+    return reduce_finding(judge, finding).finding.case
+
+
+def test_the_threshold_of_the_faulty_pass_is_lowered(toolbox):
+    case = files.load(REGRESSIONS / "spirv-opt-loop-fission-carried-variable.spvasm")
+    assert case.flags["spirv-opt"] == ("--loop-fission=4",)
+    assert reduced_on_its_route(Judge(toolbox), case).flags["spirv-opt"] == ("--loop-fission=1",)
+
+
+def test_a_buffer_follows_a_parameter_whose_type_has_become_narrower(toolbox):
+    source = "kernel void k(global int *a, global int *b) { *a = 1 >> *b | 1 << -*b; }"
+    wide = launch(1, buffer("ulong", [0]), buffer("ulong", [0]))
+    case = Case(Language.OPENCL_C, source, (wide,), route="clang@19,llvm-spirv@19", flags={"clang": ("-Os",)})
+    (narrow,) = reduced_on_its_route(Judge(toolbox), case).launches
+    assert [arg.type for arg in narrow.args.values()] == ["int", "int"]

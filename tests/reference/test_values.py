@@ -182,3 +182,11 @@ def test_a_case_must_say_that_a_packed_member_is_unaligned(operand, is_output, s
     options = Options(is_output=is_output)
     outcome, _ = run(body, [1], [2], options=options, declarations=types, decorations="OpDecorate %s CPacked")
     assert outcome.status == status
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "status"), [("%pa", "%as", "ok"), ("%pa", "%bs", "undefined"), ("%null", "%null", "undefined")]
+)
+def test_only_pointers_into_one_object_have_a_difference(left, right, status):
+    outcome, _ = run(f"%r = OpPtrDiff %t {left} {right}", [1], [1], declarations="%null = OpConstantNull %p")
+    assert outcome.status == status

@@ -9,6 +9,7 @@ from spvfuzz.judge.scene import Scene
 from spvfuzz.judge.signatures import first_error
 from spvfuzz.judge.standing import Standing
 from spvfuzz.judge.walk import BREAKS
+from spvfuzz.spirv import flow
 from spvfuzz.spirv.module import Module
 from spvfuzz.tools.base import Form
 
@@ -58,7 +59,7 @@ def _chosen_aggregate(scene: Scene) -> str | None:
 def _refused_vector(scene: Scene) -> str | None:
     """The translator has one pass that gets rid of such vectors, and gives up in several words where that cannot."""
     refused = scene.finding.tool == "llvm-spirv" and scene.finding.kind in (Kind.CRASH, Kind.FALSE_REJECT)
-    return "a vector of an odd length" if refused and _ODD_VECTOR.search(scene.given_ir) else None
+    return "a vector of a length that SPIR-V lacks" if refused and _ODD_VECTOR.search(scene.given_ir) else None
 
 
 def _constant_conversion(scene: Scene) -> str | None:
@@ -76,7 +77,23 @@ def _stale_promise(scene: Scene) -> str | None:
     """A pass that rewrites an instruction in place leaves its decorations, whether they are then illegal or untrue."""
     finding = scene.finding
     stale = "Wrap decoration may not be applied" in finding.symptom or finding.undefined.endswith("signed overflow")
-    return "a promise not to wrap that no longer holds" if stale and finding.culprit else None
+    return "a promise not to wrap that the pass left behind" if stale and finding.culprit else None
+
+
+def _has_stray_block(module: Module) -> bool:
+    """One that is never reached, and that no merge instruction needs."""
+    needed = {id for inst in module.insts if inst.op in ("OpLoopMerge", "OpSelectionMerge") for id in inst.uses()}
+    graphs = map(flow.successors, module.functions.values())
+    return any(graph.keys() - flow.reverse_post_order(graph) - needed for graph in graphs)
+
+
+def _stray_block(scene: Scene) -> str | None:
+    """A pass has copied a block, or cut it off, and kept it. What the validator says goes by what the block holds."""
+    if scene.finding.kind is not Kind.INVALID_OUTPUT or not scene.finding.culprit:
+        return None
+    given, written = scene.given_module, scene.written_module
+    is_new = given and written and _has_stray_block(written) and not _has_stray_block(given)
+    return "a block that the pass left behind" if is_new else None
 
 
 def _broken_rule(scene: Scene) -> str | None:
@@ -105,6 +122,7 @@ SIGNS = (
     _stale_promise,
     _broken_rule,
     _width,
+    _stray_block,
     _pointer_array,
     _signed_boolean,
     _chosen_aggregate,
