@@ -4,7 +4,7 @@ A folder keeps a copy of its baseline, and passes it on when it serves as one: a
 not new tonight.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -54,11 +54,21 @@ class _Entry:
         if self.is_vague and not earlier.is_vague:  # as the ledger counts a failure that it has not reduced
             trigger, alike = earlier.filed.operations, replace(earlier.finding, operations=None).id == self.finding.id
             return bool(trigger and alike and explanation([(earlier.filed.id, trigger)], self.filed.involved))
-        return same_fault(self.finding, earlier.finding) or self.absorbed(earlier) or earlier.absorbed(self)
+        alike = self.filed.ends_like(earlier.filed) or same_fault(self.finding, earlier.finding)
+        return alike or self.absorbed(earlier) or earlier.absorbed(self)
 
 
 def _entry(stored: Stored) -> _Entry:
     return _Entry(replace(stored.filed, evidence="", commands=()), stored.merged)
+
+
+def _entries(store: Store) -> Iterator[_Entry]:
+    """Those of its own baseline, then its findings, and their variants under the same ids."""
+    yield from _kept(store)
+    for stored in store.findings():
+        yield _entry(stored)
+        for variant in stored.variants:
+            yield _entry(replace(stored, filed=replace(variant.filed, id=stored.filed.id)))
 
 
 def _kept(store: Store) -> list[_Entry]:
@@ -75,9 +85,9 @@ class Baseline:
         entries: dict[bytes, _Entry] = {}
         for folder in folders:
             with reading(folder) as store:
-                for entry in (*_kept(store), *map(_entry, store.findings())):
-                    filed = entry.filed
-                    key = filed.kind, filed.tool, filed.signature, filed.constructs, filed.reduced_from is None
+                for entry in _entries(store):
+                    filed, unreduced = entry.filed, entry.filed.reduced_from is None
+                    key = filed.kind, filed.tool, filed.signature, filed.constructs, filed.cause, unreduced
                     twin = entries.get(msgspec.json.encode(key), entry)
                     merged = tuple(dict.fromkeys(twin.merged + entry.merged))
                     entries[msgspec.json.encode(key)] = replace(twin, merged=merged)

@@ -91,6 +91,9 @@ class Books:
         id = self.ledger.file(task.hit, report)
         if id:
             self._filed(id, announce=final and not task.hit.resumed)
+        elif self._faults:  # a finding has taken it in, and perhaps a third
+            known.mark(self._store, self._store.findings(known=None), self._faults)
+            self._store.commit()
         if id and final:
             _log.info("finding %s from %r: %s", id, task.hit.origin, report.finding.signature)
         elif final:

@@ -33,7 +33,8 @@ class Known(msgspec.Struct, frozen=True):
 
 def mark(store: Store, findings: Sequence[Stored], faults: Sequence[Known]) -> None:
     for finding in findings:
-        link = next((fault.link for fault in faults if fault.matches(finding.filed)), None)
+        cases = finding.filed, *(variant.filed for variant in finding.variants)
+        link = next((fault.link for fault in faults if any(map(fault.matches, cases))), None)
         if link != finding.known:
             store.query("DELETE FROM ignored WHERE finding = ?", finding.filed.id)
             if link:

@@ -113,10 +113,12 @@ class Ledger:
     def file(self, hit: Hit, report: Confirmed) -> str | None:
         """Enter a confirmed or reduced sample. Gives its id if it is a fault that had no such entry yet."""
         bucket, filed, own = hit.bucket, report.finding, self._finding_of(hit.bucket)
-        unreduced = own if own and (own.filed.reduced_from is None or hit.resumed) else None
+        # If a twin has taken the place of the case whose reduction went on, the result is a sample like any other.
+        goes_on = own is not None and (own.filed.id, own.filed.size) == (hit.resumed, hit.size)
+        unreduced = own if own and (own.filed.reduced_from is None or goes_on) else None
         if own and hit.resumed:
             filed = replace(filed, reduced_from=own.filed.reduced_from)
-        twin = self._merger.twin_of(filed, but=[hit.resumed]) if filed.reduced_from is not None else None
+        twin = self._merger.twin_of(filed, but=[hit.resumed] * goes_on) if filed.reduced_from is not None else None
         if twin:
             id = twin.filed.id
         elif unreduced:
@@ -140,12 +142,11 @@ class Ledger:
             self._merger.fold(unreduced.filed.id, id)
         if not hit.explained:
             self._query("UPDATE buckets SET finding = ? WHERE id = ?", id, bucket)
-        if twin and hit.resumed:
+        if twin and goes_on:
             self._merger.redirect(hit.resumed, id)
         if report.unfinished and not twin and not hit.resumed:
-            again = replace(
-                hit, route=filed.route, flags=filed.flags, target_env=None, digest="", saved=b"", resumed=id
-            )
+            again = replace(hit, route=filed.route, flags=filed.flags, target_env=None, size=filed.size)
+            again = replace(again, digest="", saved=b"", resumed=id)
             self._query("UPDATE samples SET hit = ? WHERE bucket = ?", msgspec.json.encode(again).decode(), bucket)
         else:
             self._learn_trigger(hit, filed, id)

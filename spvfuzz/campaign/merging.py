@@ -35,7 +35,7 @@ class Merger:
         def is_twin(other: Stored) -> bool:
             """What it once was, or took in, still counts, but only to the letter, or likeness would chain."""
             for one in (other.filed, *(variant.filed for variant in other.variants)):
-                if filed.id == one.id or (filed.place and (filed.tool, filed.place) == (one.tool, one.place)):
+                if filed.id == one.id or filed.ends_like(one):
                     return True
             return same_fault(as_finding(other.filed), finding)
 
@@ -46,13 +46,19 @@ class Merger:
 
     def improve(self, id: str, size: int, report: Confirmed) -> None:
         """Enter what a finding's case of this size was reduced to, unless another has replaced it meanwhile. One that
-        has gained an operation or become flaky may have slipped into another fault."""
-        old, new = self._store.resolve(id).filed, report.finding
+        has gained an operation, lost its cause or become flaky may have slipped into another fault."""
+        stored = self._store.resolve(id)
+        old, new = stored.filed, report.finding
         if (old.id, old.size, old.kind, old.version, old.rate) != (id, size, new.kind, new.version, new.rate):
             return
-        if new.size < size and {*(new.operations or ())} <= {*(old.operations or ())}:
+        keeps_cause = not old.cause or new.cause == old.cause
+        if new.size < size and keeps_cause and {*(new.operations or ())} <= {*(old.operations or ())}:
+            files = stored.files()
             self._store.save(id, replace(new, origin=old.origin, reduced_from=old.reduced_from), dict(report.files))
-            self.commit(self.compare_again(id, new))
+            if gone := self.compare_again(id, new):
+                kept = self._store.resolve(id).filed
+                self.keep_variant(kept.id, old, files, beside=kept)
+            self.commit(gone)
 
     def compare_again(self, id: str, filed: Filed) -> Stored | None:
         """A smaller case may show a finding to be one that looked different before. Gives the one that was folded.

@@ -34,6 +34,10 @@ class Filed:
     undefined: str = ""  # why the tool's output is, if it is
     cause: str | None = None  # as in `Finding`
 
+    def ends_like(self, other: "Filed") -> bool:
+        """Whether both are crashes in one place."""
+        return bool(self.place) and (self.tool, self.place) == (other.tool, other.place)
+
 
 @dataclass
 class Totals:

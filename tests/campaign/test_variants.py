@@ -8,7 +8,8 @@ import folders
 import pytest
 from support import REGRESSIONS
 
-from spvfuzz.campaign import rationing, store
+from spvfuzz.campaign import known, rationing, store
+from spvfuzz.campaign.baseline import Baseline
 from spvfuzz.campaign.launch import Request, fuzz
 from spvfuzz.campaign.ledger import Ledger
 from spvfuzz.campaign.merging import Merger
@@ -17,10 +18,10 @@ from spvfuzz.cases import files
 from spvfuzz.judge.finding import size
 
 
-def enter(ledger, filed, text):
-    hit = ledger.add(Hit(filed.id, filed.tool, False, Origin(), filed.route, {}, None))
-    ledger.file(hit, Confirmed(filed, {filed.case_name: text.encode()}))
-    ledger.done(hit.bucket)
+def enter(ledger, filed, text, unfinished=False, hit=None):
+    hit = hit or ledger.add(Hit(filed.id, filed.tool, False, Origin(), filed.route, {}, None))
+    ledger.file(hit, Confirmed(filed, {filed.case_name: text.encode()}, unfinished))
+    ledger.done(hit.bucket, resumed=bool(hit.resumed))
 
 
 def cases(opened):
@@ -38,7 +39,7 @@ def test_a_duplicate_with_another_signature_keeps_its_case_whichever_is_smaller(
         assert cases(opened) == [("d", ["a", "c"])]
 
 
-@pytest.mark.parametrize(("size", "kept"), [(9, ("d", ["a", "b"])), (35, ("a", ["b", "d"]))])
+@pytest.mark.parametrize(("size", "kept"), [(9, ("d", ["a", "b", "c"])), (35, ("a", ["b", "c", "d"]))])
 def test_a_finding_that_is_reduced_again_may_meet_its_twin(tmp_path, size, kept):
     first, second = folders.wrong("OpSDiv", "OpNot", size=30), folders.wrong("OpSDiv", "OpISub", "OpNot", size=40)
     other = folders.wrong("OpSDiv", "OpIMul", "OpBitCount", size=50)
@@ -53,6 +54,65 @@ def test_a_finding_that_is_reduced_again_may_meet_its_twin(tmp_path, size, kept)
         assert sorted(cases(opened)) == [("a", ["b"]), ("c", [])]
         Merger(opened).improve(other.id, 50, Confirmed(replace(small, size=size), {"case.spvasm": b"d"}))
         assert cases(opened) == [kept] and opened.resolve(first.id) == opened.resolve(other.id)
+
+
+def test_a_second_reduction_that_loses_the_cause_is_not_taken(tmp_path):
+    caused = folders.wrong("OpSDiv", "OpSConvert", cause="a cause", size=40)
+    with store.writing(tmp_path) as opened:
+        enter(Ledger(opened), caused, "a")
+        Merger(opened).improve(caused.id, 40, Confirmed(folders.wrong("OpSDiv", cause=""), {"case.spvasm": b"b"}))
+        assert cases(opened) == [("a", [])]
+
+
+def test_a_reduction_that_goes_on_does_not_overwrite_a_twin_that_came_meanwhile(tmp_path):
+    slow = folders.filed(symptom="one", cause="a cause", size=90)
+    with store.writing(tmp_path) as opened:
+        ledger = Ledger(opened)
+        enter(ledger, slow, "a", unfinished=True)
+        ((again, _),) = ledger.waiting([])
+        enter(ledger, folders.filed(symptom="two", cause="a cause", size=20), "b")
+        enter(ledger, replace(slow, size=60), "c", hit=again)
+        assert cases(opened) == [("b", ["a"])]
+
+
+def test_a_finding_that_was_folded_while_its_reduction_went_on_leaves_the_other_whole(tmp_path):
+    def needing(*names, size):
+        return folders.filed(
+            symptom=f"SIGSEGV at f{size}", constructs=tuple(f"Op{n}(scalar)" for n in names), size=size
+        )
+
+    with store.writing(tmp_path) as opened:
+        ledger, slow = Ledger(opened), needing("SDiv", "IAdd", "IMul", "ISub", size=90)
+        enter(ledger, needing("SDiv", size=10), "a")
+        enter(ledger, slow, "b", unfinished=True)
+        ((again, _),) = ledger.waiting([])
+        ledger.add(again)  # the more frequent is compared first
+        enter(ledger, needing("SDiv", "IAdd", size=30), "c")
+        assert cases(opened) == [("a", ["b", "c"])]
+        enter(ledger, replace(slow, size=20, constructs=("OpSDiv(scalar)",)), "d", hit=again)
+        assert cases(opened) == [("a", ["b", "c"])] and ledger.is_reported(again.bucket)
+
+
+def test_a_variant_is_known_to_a_later_night_and_to_a_table_of_known_faults(tmp_path):
+    first, second = (folders.wrong(name, place=("f", "g"), size=len(name)) for name in ("OpSDiv", "OpBitCount"))
+    with store.writing(tmp_path / "before") as opened:
+        enter(Ledger(opened), first, "a")
+        enter(Ledger(opened), second, "b")
+        assert cases(opened) == [("a", ["b"])]
+    baseline = Baseline.of([tmp_path / "before"])
+    now = [replace(second, place=()), folders.wrong("OpDot", place=("f", "g")), folders.wrong("OpAny")]
+    with store.reading(folders.folder(tmp_path / "now", now)) as opened:
+        assert [baseline.earlier(opened.resolve(one.id)) for one in now] == [first.id, first.id, None]
+    with store.writing(tmp_path / "before") as opened:
+        known.mark(opened, opened.findings(), [known.Known(first.tool, "OpBitCount", "https://tracker.example.org/1")])
+        assert opened.resolve(first.id).known
+
+
+def test_a_baseline_keeps_both_of_two_findings_that_differ_only_in_their_cause(tmp_path):
+    both = [folders.wrong(cause=cause, id=id) for id, cause in (("aa", "one"), ("bb", "another"))]
+    folder = folders.folder(tmp_path, both)
+    with store.reading(folder) as opened:
+        assert sorted(map(Baseline.of([folder]).earlier, opened.findings())) == ["aa", "bb"]
 
 
 def test_show_lists_variants_and_replay_runs_them(tmp_path, cli):

@@ -134,3 +134,10 @@ def test_turning_optimisation_off_shows_a_switch_to_be_the_cause(toolbox):
     source = """/*!\n[test]\nkernel_name: k\nglobal_size: 1 0 0\narg_in: 0 buffer uint[3] 7 5 5\n!*/
         kernel void k(global uint *a) { switch (a[0] & 3u) { case 0: a[2] = 9; case 3: break; default: a[1] = 1; } }"""
     assert on_driver(toolbox, "oclgrind", files.parse(source, Language.OPENCL_C)).cause == "a switch that is optimised"
+
+
+def test_the_mistakes_with_odd_widths_are_faults_of_their_own(toolbox):
+    names = "odd-width-arithmetic-not-wrapped", "odd-width-not-sign-extended", "trunc-odd-width-not-masked"
+    paths = [REGRESSIONS / f"llc-{name}.cl" for name in (*names, "odd-width-zext-same-size", "trunc-zext-and-width")]
+    causes = {refined(toolbox, files.load(path)).cause for path in paths}
+    assert len(causes - {""}) == len(paths)

@@ -21,20 +21,33 @@ _WRONG_WIDTH = re.compile(
 _INTEGER_TYPE = re.compile(r"\[%(?:v\d+)?u?(char|short|int|long)\]")  # as the validator names one
 # In LLVM IR.
 _ODD_INTEGER, _ODD_VECTOR = re.compile(r"[ (]i(?!(1|8|16|32|64)\b)\d+[ ,\n]"), re.compile(r"<(?!(2|3|4|8|16) )\d+ x ")
+_ODD = "an integer of an odd width that is "
+_ODD_USES = (
+    ("signed", r"= (sext|ashr|sdiv|srem|sitofp|icmp s[lg][te]) |@llvm\.(s(min|max|cmp|add|sub)|abs)\."),
+    ("computed with", r"= (add|sub|mul|shl) "),
+    ("narrowed", r"."),
+)
 _POINTER_ARRAY = re.compile(r"= alloca (\[\d+ x )+ptr\b")
 _SIGNED_BOOLEAN = re.compile(r"= sitofp (<\d+ x )?i1\b")
 _CHOSEN_AGGREGATE = re.compile(r"= (phi|select)(?: i1 \S+)? [\[{%]")
 
 
 def _width(scene: Scene) -> str | None:
-    """A back end widens an odd integer to one that SPIR-V has, and whatever uses the value may then go wrong."""
+    """A back end widens an odd integer to one that SPIR-V has, and whatever uses the value may then be refused."""
     finding = scene.finding
     integers = {*_INTEGER_TYPE.findall(first_error(finding.evidence))} if finding.kind is Kind.INVALID_OUTPUT else ()
     mismatch = _WRONG_WIDTH.match(finding.symptom) or ("not match" in finding.symptom and len(integers) == 2)
-    unvalidated = finding.kind is Kind.WRONG_RESULT or (mismatch and finding.kind is Kind.CRASH)
-    if unvalidated and _ODD_INTEGER.search(scene.given_ir):
-        return "an integer of an odd width"
+    if mismatch and finding.kind is Kind.CRASH and _ODD_INTEGER.search(scene.given_ir):
+        return _ODD + ("narrowed" if "truncate" in finding.symptom else "widened")
     return "an operand of the wrong width" if mismatch else None
+
+
+def _spare_bits(scene: Scene) -> str | None:
+    """Once an odd integer is widened, its new bits have to be seen to in three ways. The least common one counts."""
+    if scene.finding.kind is not Kind.WRONG_RESULT:
+        return None
+    code = "".join(filter(_ODD_INTEGER.search, scene.given_ir.splitlines(keepends=True)))
+    return next((_ODD + use for use, sign in _ODD_USES if re.search(sign, code)), None)
 
 
 def _pointer_array(scene: Scene) -> str | None:
@@ -122,6 +135,7 @@ SIGNS = (
     _stale_promise,
     _broken_rule,
     _width,
+    _spare_bits,
     _stray_block,
     _pointer_array,
     _signed_boolean,
