@@ -38,6 +38,11 @@ class Filed:
         """Whether both are crashes in one place."""
         return bool(self.place) and (self.tool, self.place) == (other.tool, other.place)
 
+    def ends_unlike(self, other: "Filed") -> bool:
+        """Whether both are crashes with a place, and the two stacks have no routine in common there."""
+        one, another = ({frame.partition(" ")[0] for frame in each.place[1:]} - {"??"} for each in (self, other))
+        return bool(one and another) and one.isdisjoint(another)
+
 
 @dataclass
 class Totals:

@@ -47,7 +47,8 @@ def _same_trigger(a: Finding, b: Finding) -> bool:
     more = larger - smaller
     # An uncommon operation, or one in a constant, is more likely a fault of its own than a mere user of the result.
     suspect = any(name.endswith("(constant)") or operations.rare([name.partition("(")[0]]) for name in more)
-    close = bool(smaller) and smaller <= larger and len(more) <= _ONLOOKERS and not suspect
+    telling = bool(smaller) and (bool(a.culprit) or not all(map(operations.is_everywhere, smaller)))
+    close = telling and smaller <= larger and len(more) <= _ONLOOKERS and not suspect
     return close and routes[0] == routes[1] and a.culprit == b.culprit
 
 

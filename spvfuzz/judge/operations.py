@@ -22,6 +22,7 @@ _COMMON = frozenset(
 _EVERYDAY = re.compile(
     r"Op(\w*(Equal|Than|Convert\w*)|Logical\w+|Bitwise\w+|Shift\w+|Not|[IFSU](Add|Sub|Mul|Div|Rem|Mod|Negate))"
 )
+_EVERYWHERE = re.compile(r"Op(Bitcast|BranchConditional)\(scalar\)|OpUnreachable\(\)|initialiser\(\w+\)")
 _ALIKE = re.compile(r"^[su]_|^(sin|cos|tan)(?=(pi)?$)")  # the last three share their reduction of the argument
 _SHAPES = {"OpTypeVector": "vector", "OpTypeStruct": "aggregate", "OpTypeArray": "aggregate", "OpTypeMatrix": "matrix"}
 _INITIALISER, _SHORTER = "initialiser", "shorter vectors"
@@ -126,6 +127,11 @@ def built_ins(names: Iterable[str]) -> set[str]:
 def rare(names: Iterable[str]) -> set[str]:
     """Those that a reduced case would not keep merely to make a condition or to use a result."""
     return {name for name in telling(names) if not _EVERYDAY.fullmatch(name)}
+
+
+def is_everywhere(construct: str) -> bool:
+    """Whether it is a plain cast, branch or initialiser, which a case may keep for any fault."""
+    return bool(_EVERYWHERE.fullmatch(construct))
 
 
 def is_odd(construct: str) -> bool:

@@ -1,6 +1,7 @@
 """A failure in a few words: what the tool said, without the particulars of the case."""
 
 import re
+from itertools import groupby
 
 from spvfuzz.tools.base import Reply, Status
 
@@ -57,7 +58,9 @@ def excerpt(log: str) -> str:
     """As much as a person needs. Where a dump comes before the line that says most, it starts at that line."""
     found = _telling(log)
     start = log.rfind("\n", 0, found.start()) + 1 if found and found.start() > _LONG_WAY else 0
-    return "[...]\n" * bool(start) + _REGISTERS.sub(r"\1..., \2", log[start:].strip())[:_MOST_SHOWN]
+    lines = [(line, len(list(same))) for line, same in groupby(log[start:].strip().split("\n"))]
+    text = "\n".join(f"{line}\n[{times} times]" if times > 2 else "\n".join([line] * times) for line, times in lines)
+    return "[...]\n" * bool(start) + _REGISTERS.sub(r"\1..., \2", text)[:_MOST_SHOWN]
 
 
 def generalise(message: str) -> str:

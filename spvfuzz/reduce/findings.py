@@ -1,12 +1,14 @@
 """Reduces a finding. The judge has the last word, so the result has the same signature, and is defined if it runs."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 import msgspec
 
 from spvfuzz.cases.case import Case, Given, Language
+from spvfuzz.errors import SpvfuzzError
 from spvfuzz.generate.cases import Generated, realise
 from spvfuzz.judge.check import Judge
 from spvfuzz.judge.finding import Finding, Kind, size
@@ -22,7 +24,7 @@ from spvfuzz.reduce.mutations import Mutations
 from spvfuzz.reduce.problem import Weight
 from spvfuzz.reduce.recipe import Plan, Recipe, load_recipe
 from spvfuzz.reduce.screen import Tests
-from spvfuzz.reduce.setting import unexpecting
+from spvfuzz.reduce.setting import each_launch, retyped, unexpecting
 from spvfuzz.reduce.tree import edits
 from spvfuzz.reference.options import Options
 from spvfuzz.reference.outcome import Outcome
@@ -140,7 +142,18 @@ def _reduce_program(run: Run, judge: Judge, finding: Finding, best: Finding, was
     known = best if best is not finding or recipe.trials == 1 else None
     stricter, quick = no_new_flaws(judge, best), tests.quick(case)
     full, quick = stricter(tests.full), quick and stricter(quick)
-    return run.shrink(case, language_of(case), full, weights.weigh, known, recipe, quick)[1] or best
+    reduced = run.shrink(case, language_of(case), full, weights.weigh, known, recipe, quick)[1] or best
+    if reduced.differences and isinstance(reduced.case.program, str) and not reduced.case.twin and run.complete:
+        with run.stoppable(), suppress(SpvfuzzError):
+            return _with_fitting_buffers(judge, reduced, full)
+    return reduced
+
+
+def _with_fitting_buffers(judge: Judge, finding: Finding, test: Test) -> Finding:
+    """Edits of source change parameters' types, and a wrong value is hard to read as a number of another type."""
+    case, module = unexpecting(finding.case), judge.warm.consult(finding.case).module
+    fitting = each_launch(case, partial(retyped, module=module)) if module else case
+    return (fitting != case and test(fitting)) or finding
 
 
 def step_limit(outcomes: Sequence[Outcome]) -> int:

@@ -1,14 +1,11 @@
 """Passes for what surrounds the program: flags, build options, launches and inputs."""
 
 from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 from spvfuzz.cases import values
 from spvfuzz.cases.case import Arg, Case, Launch
 from spvfuzz.cases.parameters import parameters
-from spvfuzz.errors import SpvfuzzError
 from spvfuzz.judge.finding import Finding, Kind
 from spvfuzz.reduce.problem import Problem
 from spvfuzz.reduce.weights import amount
@@ -177,15 +174,17 @@ def _arguments(problem: Problem[Case]) -> list[tuple[int, int, Arg]]:
     return [(at, *item) for at, launch in enumerate(problem.best.launches) for item in launch.args.items()]
 
 
-def _narrowed(launch: Launch, module: Module) -> Launch:
-    """Each buffer of one element gets the type that the kernel reaches through it, if that has become narrower."""
+def retyped(launch: Launch, module: Module) -> Launch:
+    """Each buffer gets the kind of number that the kernel now reaches through it. One element stays one."""
     args = dict(launch.args)
     for index, parameter in parameters(module, launch.kernel).items():
         arg, type = args.get(index), parameter.type
         if arg and arg.kind == "buffer" and type and not type.is_aggregate:
+            old, new = (values.dtype(name) for name in (arg.type, parameter.type_name))
             size = values.size(parameter.type_name)
-            if size < values.size(arg.type) == len(arg.data):
-                args[index] = replace(arg, type=parameter.type_name, data=arg.data[:size])
+            data = arg.data[:size] if len(arg.data) == values.size(arg.type) else arg.data
+            if (old.kind == "f", old.itemsize) != (new.kind == "f", new.itemsize) and not len(data) % size:
+                args[index] = replace(arg, type=parameter.type_name, data=data)
     return replace(launch, args=args, expected={})
 
 
@@ -199,10 +198,6 @@ def buffers(problem: Problem[Case]) -> None:
     ]:
         _change_arguments(problem, edits, lambda arg, length: arg.data[:length])
         count *= 4
-    if problem.effort.consult and is_wrong_result(problem):
-        with suppress(SpvfuzzError):
-            module = problem.effort.consult(problem.best).module
-            problem.attempt(module and each_launch(problem.best, partial(_narrowed, module=module)))
 
 
 def data(problem: Problem[Case]) -> None:

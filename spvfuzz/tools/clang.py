@@ -14,7 +14,8 @@ from spvfuzz.tools.tool import Flags
 # What C leaves undefined but the IR does not show, because clang has folded it or chosen an order.
 _UNDEFINED = ("unsequenced", "return-type", "integer-overflow", "division-by-zero", "literal-conversion")
 _EXTENSIONS = ("gnu-empty-struct", "zero-length-array")  # types that OpenCL C lacks
-_VIOLATIONS = ("incompatible-pointer-types",)  # what C forbids, and clang may only warn of
+# What C forbids, and some releases of clang only warn of.
+_VIOLATIONS = ("incompatible-pointer-types", "int-conversion", "implicit-int")
 _HOST = "x86_64-unknown-linux-gnu"
 _DEVICE_VERSION = "__OPENCL_VERSION__"
 # Without a sanitizer this only marks where each variable's scope starts and ends, which -O0 otherwise leaves out.
@@ -111,7 +112,7 @@ class Clang(LlvmTool):
 
     def _lower(self, case: Case, limits: Limits) -> Reading:
         wanted = _UNDEFINED + _EXTENSIONS + _VIOLATIONS
-        warnings = ("-Wno-everything", *(f"-W{kind}" for kind in wanted), "-Wno-error=return-type")
+        warnings = ("-Wno-everything", *(flag for kind in wanted for flag in (f"-W{kind}", f"-Wno-error={kind}")))
         flags = ("-S", "-O0", "-gline-tables-only", "-fno-discard-value-names", "-fno-caret-diagnostics", *warnings)
         # In C99 a plain `inline` function has no body until it is optimised, yet kernels are full of them.
         bodies = case.language is Language.OPENCL_C and not re.search(r"\bextern\s+inline\b", str(case.program))

@@ -56,6 +56,20 @@ def test_a_finding_that_is_reduced_again_may_meet_its_twin(tmp_path, size, kept)
         assert cases(opened) == [kept] and opened.resolve(first.id) == opened.resolve(other.id)
 
 
+@pytest.mark.parametrize(
+    ("frame", "cause", "count"), [("g in a.so", "", 2), ("f in a.so", "", 1), ("g in a.so", "a cause", 1)]
+)
+def test_crashes_in_different_routines_are_merged_only_by_a_cause(tmp_path, frame, cause, count):
+    samples = {("initialiser", "OpDot"): "f in a.so at 0x...123", ("OpDot",): frame}
+    with store.writing(tmp_path) as opened:
+        for needed, top in samples.items():
+            crash = folders.filed(
+                symptom="SIGSEGV", operations=needed, cause=cause, place=("SIGSEGV", top, "?? in a.so")
+            )
+            enter(Ledger(opened), crash, "a")
+        assert len(opened.findings()) == count
+
+
 def test_a_second_reduction_that_loses_the_cause_is_not_taken(tmp_path):
     caused = folders.wrong("OpSDiv", "OpSConvert", cause="a cause", size=40)
     with store.writing(tmp_path) as opened:

@@ -208,6 +208,10 @@ def test_a_frame_in_an_anonymous_namespace_names_a_crash():
     )
 
 
+def test_evidence_gives_a_repeated_line_once():
+    assert excerpt("a\na\n" + "stuck\n" * 40 + "b") == "a\na\nstuck\n[40 times]\nb"
+
+
 def test_evidence_starts_after_a_long_dump():
     assert excerpt("%1 = G_ADD\n" * 500 + "*** Bad machine code: no def ***\n- here") == (
         "[...]\n*** Bad machine code: no def ***\n- here"

@@ -185,6 +185,15 @@ def test_a_common_operation_with_uncommon_operands_is_one_fault_whatever_takes_i
     assert not same_fault(plain, of_scalars)
 
 
+@pytest.mark.parametrize(
+    ("shared", "same"),
+    [("OpBitcast(scalar)", False), ("initialiser(UniformConstant)", False), ("OpBitcast(vector)", True)],
+)
+def test_what_any_case_may_keep_does_not_make_two_failures_one(shared, same):
+    hang = read_by_the_translator(Kind.HANG, "no answer in time", shared)
+    assert same_fault(hang, read_by_the_translator(Kind.INVALID_OUTPUT, "Bad base", shared, "OpSelect(scalar)")) == same
+
+
 def test_a_cause_decides_within_one_pass_s_code():
     narrow = replace(WRONG, cause="a cause")
     assert same_fault(narrow, replace(narrow, operations=("OpSConvert",), culprit="--simplify-instructions"))

@@ -279,9 +279,10 @@ def test_the_threshold_of_the_faulty_pass_is_lowered(toolbox):
     assert reduced_on_its_route(Judge(toolbox), case).flags["spirv-opt"] == ("--loop-fission=1",)
 
 
-def test_a_buffer_follows_a_parameter_whose_type_has_become_narrower(toolbox):
+@pytest.mark.parametrize("stale", ["ulong", "float"])
+def test_a_buffer_follows_a_parameter_whose_type_has_changed(toolbox, stale):
     source = "kernel void k(global int *a, global int *b) { *a = 1 >> *b | 1 << -*b; }"
-    wide = launch(1, buffer("ulong", [0]), buffer("ulong", [0]))
+    wide = launch(1, buffer(stale, [0]), buffer(stale, [0]))
     case = Case(Language.OPENCL_C, source, (wide,), route="clang@19,llvm-spirv@19", flags={"clang": ("-Os",)})
     (narrow,) = reduced_on_its_route(Judge(toolbox), case).launches
     assert [arg.type for arg in narrow.args.values()] == ["int", "int"]

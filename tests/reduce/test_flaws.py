@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import pytest
 from support import buffer, kernel, launch
 
 from spvfuzz.cases.case import Case, Language
@@ -44,6 +45,13 @@ def test_a_kernel_s_pointers_stay_compatible_even_for_clang(judge):
     source = "kernel void k(global {} *a) {{ global int *p = a; *p = 1; }}"
     start = Case(Language.OPENCL_C, source.format("int"), route="clang@19,llc")
     assert admits(judge, start, source.format("signed")) and not admits(judge, start, source.format("float"))
+
+
+@pytest.mark.parametrize("declaration", ["uint b = a;", "const b = *a;"])
+def test_a_driver_s_kernel_gains_nothing_that_only_older_compilers_take(judge, declaration):
+    source = "kernel void k(global int *a) {{ {} *a = b; }}"
+    start = Case(Language.OPENCL_C, source.format("uint b = *a;"), route="pocl")
+    assert admits(judge, start, source.format("int b = *a;")) and not admits(judge, start, source.format(declaration))
 
 
 def test_source_without_a_kernel_does_not_come_to_recurse(judge):

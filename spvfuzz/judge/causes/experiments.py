@@ -20,6 +20,7 @@ from spvfuzz.tools.driver import Driver
 _LOOKS = 4  # or a flaky fault would seem cured
 _LIKE_A_BUILT_IN = re.compile(rf"\b({'|'.join(opencl_c.FAMILIES)})\w*(?=\([^(){{}};]*\)\s*\{{)")
 _EXTENDED_TYPE = re.compile(r"\b(__bf16|__fp16|_Float16|__float128|long double|(unsigned )?__int128)\b")
+_LACKS = re.compile(r"(?i)\b(unsupported|undefined|unknown|cannot find)\b")
 _AGGREGATES = ("OpTypeArray", "OpTypeStruct")
 _AS_UNSIGNED = {
     **{f"OpS{name}": f"OpU{name}" for name in ("Convert", "Div", "Mod")},
@@ -115,12 +116,13 @@ def _twin_types(scene: Scene) -> str | None:
 
 
 def _optimised_switch(scene: Scene) -> str | None:
-    """What a driver's optimiser makes of it is out of sight. With a barrier, that is the likelier suspect."""
+    """What a driver's optimiser makes of it is out of sight. With a barrier, that is the likelier suspect, and a
+    driver that names what it lacks has told the cause itself."""
     case, module = scene.finding.case, scene.oracle.module
     if not isinstance(scene.stages[0][0], Driver) or not isinstance(case.program, str) or not module:
         return None
     names = operations.counted(module)
-    if "OpSwitch" not in names or "OpControlBarrier" in names or operations.built_ins(names):
+    if "OpSwitch" not in names or "OpControlBarrier" in names or _LACKS.search(scene.finding.symptom):
         return None
     cured = _cures(scene, build_options=(*case.build_options, "-cl-opt-disable"))
     return "a switch that is optimised" if cured else None
