@@ -13,9 +13,7 @@ from spvfuzz.judge.signatures import names_a_place
 _CONTROL_FLOW = frozenset(("OpBranchConditional", "OpSwitch", "OpPhi", "OpFunctionCall", "OpReturnValue"))
 _WIDENINGS = frozenset(("OpSConvert", "OpUConvert"))
 _MEETING, _COMPARISON = re.compile("OpControlBarrier|OpGroup"), re.compile(r"Op\w*(Equal|Than)")
-_INDEXING = frozenset(
-    ("OpIAdd", "OpISub", "OpIMul", "OpUMod", "OpBitwiseAnd", "OpBitwiseXor", "OpUConvert", "OpBitcast")
-)
+_INDEXING = re.compile(r"Op(IAdd|ISub|IMul|UMod|BitwiseAnd|BitwiseXor|UConvert|Bitcast|ConvertFTo[SU])")
 _ONLOOKERS = 2  # operations that a case may keep only so that the faulty one's result is used
 # The parts in which complaints about one fault may differ.
 _VARYING = (
@@ -93,7 +91,8 @@ def _essentials(a: Finding, b: Finding) -> tuple[set[str], set[str]]:
         players = set(filter(role.match, differing))
         if all(each & players for each in both) and operations.telling(both[0] & both[1]):
             return both[0] - players, both[1] - players
-    if "OpControlBarrier" in both[0] and differing <= _INDEXING:  # each work-item has to find another's element
+    # Each work-item has to find another's element, or its own number of turns.
+    if "OpControlBarrier" in both[0] and all(map(_INDEXING.fullmatch, differing)):
         return both[0] - differing, both[1] - differing
     # Where one pass errs in straight code, a branch or a call around the same code changes nothing.
     if a.culprit and a.culprit == b.culprit and any(each and each.isdisjoint(_CONTROL_FLOW) for each in both):

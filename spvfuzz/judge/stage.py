@@ -169,9 +169,8 @@ class Examiner:
                 return replace(point, status="unchecked", note=note)
             if complaint:
                 point = replace(point, note=first_error(complaint), unchecked=())
-                evidence = (
-                    f"{tool.label} exits 0, but spirv-val --target-env {env} refuses its output:\n{complaint[:4000]}"
-                )
+                asked = VALIDATOR + f" --target-env {env}" * (not env.startswith("spv"))  # any version would do
+                evidence = f"{tool.label} exits 0, but {asked} refuses its output:\n{complaint[:4000]}"
                 return self._found(point, Kind.INVALID_OUTPUT, generalise(point.note), evidence)
         unchecked = replace(point, artifact=output, unchecked=(*point.unchecked, tool.name), status="unchecked")
         if self.oracle.status != "ok":

@@ -141,3 +141,8 @@ def test_the_mistakes_with_odd_widths_are_faults_of_their_own(toolbox):
     paths = [REGRESSIONS / f"llc-{name}.cl" for name in (*names, "odd-width-zext-same-size", "trunc-zext-and-width")]
     causes = {refined(toolbox, files.load(path)).cause for path in paths}
     assert len(causes - {""}) == len(paths)
+
+
+def test_a_type_is_the_cause_too_where_the_source_would_be_refused_without_it(toolbox):
+    case = Case(Language.SYCL, "constexpr __bf16 a;", route="clang@19", flags={"clang": ("-O0",)})
+    assert refined(toolbox, case).cause == "the type __bf16"

@@ -194,6 +194,14 @@ def test_what_any_case_may_keep_does_not_make_two_failures_one(shared, same):
     assert same_fault(hang, read_by_the_translator(Kind.INVALID_OUTPUT, "Bad base", shared, "OpSelect(scalar)")) == same
 
 
+def test_how_a_work_item_comes_by_a_number_does_not_tell_faults_over_barriers_apart():
+    loop = replace(WRONG, tool="pocl", culprit="", operations=("OpControlBarrier", "OpPhi", "OpULessThan"))
+    modulo, converted, sine = (
+        replace(loop, operations=(*loop.operations, op)) for op in ("OpUMod", "OpConvertFToS", "sin")
+    )
+    assert same_fault(modulo, converted) and not same_fault(modulo, sine)
+
+
 def test_a_cause_decides_within_one_pass_s_code():
     narrow = replace(WRONG, cause="a cause")
     assert same_fault(narrow, replace(narrow, operations=("OpSConvert",), culprit="--simplify-instructions"))

@@ -73,7 +73,9 @@ def _extended_type(scene: Scene) -> str | None:
     if finding.tool != scene.judge.toolbox.front_end.name or not (found := _EXTENDED_TYPE.search(text)):
         return None
     plain = text.replace(found[0], "long" if "int" in found[0] else "float")
-    return f"the type {found[0].removeprefix('unsigned ')}" if _cures(scene, program=plain) else None
+    # An orderly refusal is a cure too, since the crash may have come before the diagnostic.
+    lasts = scene.judge.reproduces(finding, replace(finding.case, program=plain))
+    return None if lasts else f"the type {found[0].removeprefix('unsigned ')}"
 
 
 def _chained_extraction(scene: Scene) -> str | None:
