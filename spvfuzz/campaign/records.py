@@ -1,5 +1,6 @@
 """What a campaign's database holds. Reading it needs nothing else of spvfuzz, so listing findings is quick."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -40,7 +41,9 @@ class Filed:
 
     def ends_unlike(self, other: "Filed") -> bool:
         """Whether both are crashes with a place, and the two stacks have no routine in common there."""
-        one, another = ({frame.partition(" ")[0] for frame in each.place[1:]} - {"??"} for each in (self, other))
+        one, another = (
+            {re.split(" in | at ", frame)[0] for frame in each.place[1:]} - {"??"} for each in (self, other)
+        )
         return bool(one and another) and one.isdisjoint(another)
 
 

@@ -57,10 +57,15 @@ def test_a_finding_that_is_reduced_again_may_meet_its_twin(tmp_path, size, kept)
 
 
 @pytest.mark.parametrize(
-    ("frame", "cause", "count"), [("g in a.so", "", 2), ("f in a.so", "", 1), ("g in a.so", "a cause", 1)]
+    ("frame", "cause", "count"),
+    [
+        ("(anonymous namespace)::g in a.so", "", 2),
+        ("(anonymous namespace)::f in a.so", "", 1),
+        ("g in a.so", "a cause", 1),
+    ],
 )
 def test_crashes_in_different_routines_are_merged_only_by_a_cause(tmp_path, frame, cause, count):
-    samples = {("initialiser", "OpDot"): "f in a.so at 0x...123", ("OpDot",): frame}
+    samples = {("initialiser", "OpDot"): "(anonymous namespace)::f in a.so at 0x...123", ("OpDot",): frame}
     with store.writing(tmp_path) as opened:
         for needed, top in samples.items():
             crash = folders.filed(
