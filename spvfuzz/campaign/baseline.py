@@ -47,14 +47,15 @@ class _Entry:
 
     def repeats(self, earlier: Self) -> bool:
         from spvfuzz.campaign.clues import explanation
-        from spvfuzz.campaign.merging import are_one
+        from spvfuzz.judge.duplicates import same_fault
 
         if earlier.is_vague and not self.is_vague:
             return False
         if self.is_vague and not earlier.is_vague:  # as the ledger counts a failure that it has not reduced
             trigger, alike = earlier.filed.operations, replace(earlier.finding, operations=None).id == self.finding.id
             return bool(trigger and alike and explanation([(earlier.filed.id, trigger)], self.filed.involved))
-        return are_one(self.filed, earlier.filed) or self.absorbed(earlier) or earlier.absorbed(self)
+        same = same_fault(self.finding, earlier.finding) and not self.filed.ends_unlike(earlier.filed)
+        return same or self.filed.ends_like(earlier.filed) or self.absorbed(earlier) or earlier.absorbed(self)
 
 
 def _entry(stored: Stored) -> _Entry:

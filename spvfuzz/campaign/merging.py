@@ -18,11 +18,6 @@ def as_finding(filed: Filed) -> Finding:
     return replace(found, **noted)
 
 
-def are_one(a: Filed, b: Filed) -> bool:
-    """Only a cause explains crashes in different places."""
-    return a.ends_like(b) or ((bool(a.cause) or not a.ends_unlike(b)) and same_fault(as_finding(a), as_finding(b)))
-
-
 def improves(filed: Filed, twin: Filed) -> bool:
     """The same fault may show in another way; a finding keeps its kind."""
     return filed.kind == twin.kind and filed.size < twin.size
@@ -33,6 +28,7 @@ class Merger:
         self._store, self._query = store, store.query
 
     def twin_of(self, filed: Filed, but: Collection[str]) -> Stored | None:
+        finding = as_finding(filed)
         others = (other for other in self._store.findings(known=None) if other.filed.id not in but)
         reduced = (other for other in others if other.filed.reduced_from is not None)
 
@@ -41,7 +37,7 @@ class Merger:
             for one in (other.filed, *(variant.filed for variant in other.variants)):
                 if filed.id == one.id or filed.ends_like(one):
                     return True
-            return are_one(other.filed, filed)
+            return same_fault(as_finding(other.filed), finding) and not other.filed.ends_unlike(filed)
 
         return next(filter(is_twin, reduced), None)
 

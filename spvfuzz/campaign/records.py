@@ -40,11 +40,11 @@ class Filed:
         return bool(self.place) and (self.tool, self.place) == (other.tool, other.place)
 
     def ends_unlike(self, other: "Filed") -> bool:
-        """Whether both are crashes with a place, and the two stacks have no routine in common there."""
+        """Whether both are crashes whose places have no routine in common, and no cause explains that."""
         one, another = (
             {re.split(" in | at ", frame)[0] for frame in each.place[1:]} - {"??"} for each in (self, other)
         )
-        return bool(one and another) and one.isdisjoint(another)
+        return not self.cause and bool(one and another) and one.isdisjoint(another)
 
 
 @dataclass

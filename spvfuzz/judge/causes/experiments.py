@@ -74,7 +74,7 @@ def _extended_type(scene: Scene) -> str | None:
         return None
     plain = text.replace(found[0], "long" if "int" in found[0] else "float")
     # An orderly refusal is a cure too, since the crash may have come before the diagnostic.
-    lasts = scene.judge.reproduces(finding, replace(finding.case, program=plain))
+    lasts = any(scene.judge.reproduces(finding, replace(finding.case, program=plain)) for _ in range(_LOOKS))
     return None if lasts else f"the type {found[0].removeprefix('unsigned ')}"
 
 

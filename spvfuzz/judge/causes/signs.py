@@ -2,6 +2,7 @@
 
 import re
 
+from spvfuzz.edit.liveness import unreachable
 from spvfuzz.judge import operations, validity
 from spvfuzz.judge.finding import Kind
 from spvfuzz.judge.routes import bare
@@ -9,7 +10,6 @@ from spvfuzz.judge.scene import Scene
 from spvfuzz.judge.signatures import first_error
 from spvfuzz.judge.standing import Standing
 from spvfuzz.judge.walk import BREAKS
-from spvfuzz.spirv import flow
 from spvfuzz.spirv.module import Module
 from spvfuzz.tools.base import Form
 
@@ -96,8 +96,7 @@ def _stale_promise(scene: Scene) -> str | None:
 def _has_stray_block(module: Module) -> bool:
     """One that is never reached, and that no merge instruction needs."""
     needed = {id for inst in module.insts if inst.op in ("OpLoopMerge", "OpSelectionMerge") for id in inst.uses()}
-    graphs = map(flow.successors, module.functions.values())
-    return any(graph.keys() - flow.reverse_post_order(graph) - needed for graph in graphs)
+    return any(unreachable(function) - needed for function in module.functions.values())
 
 
 def _stray_block(scene: Scene) -> str | None:
